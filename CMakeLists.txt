@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(Rutile VERSION 0.1.0 LANGUAGES C CXX)
+
+include(CTest)
+include(cmake/Settings.cmake)
+include(cmake/Llvm.cmake)
+include(cmake/Testing.cmake)
+
+# One target for each folder; docs/architecture.md says which may use which.
+foreach(folder support target bundle frontend backend tile jit runtime sim build cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,13 @@
+# LLVM 22, linked statically with only the NVPTX target, so that the tools run without it.
+
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/llvm)
+
+llvm_map_components_to_libnames(rutile_llvm_libraries
+  Analysis BitReader BitWriter CodeGen Core Demangle IPO IRReader Linker Object Passes
+  ScalarOpts Support Target TargetParser TransformUtils NVPTXCodeGen NVPTXDesc NVPTXInfo)
+
+add_library(rutile_llvm INTERFACE)
+target_include_directories(rutile_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(rutile_llvm INTERFACE ${rutile_llvm_libraries})
+# Our passes spend their time inside LLVM; optimising them harder only slows the build.
+target_compile_options(rutile_llvm INTERFACE $<$<CONFIG:Release>:-O1>)

@@ -1,0 +1,44 @@
+# Compiler settings, and a build tree that is laid out like an installation.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+add_link_options(-fuse-ld=lld -Wl,--gc-sections -Wl,--as-needed)
+include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_BINARY_DIR}/src)
+
+find_program(RUTILE_CCACHE ccache)
+if(RUTILE_CCACHE)
+  # The base directory lets checkouts in different places share one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+                                  ${RUTILE_CCACHE})
+endif()
+
+set(RUTILE_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(RUTILE_LIB_DIR ${PROJECT_BINARY_DIR}/lib/rutile)
+
+# Where ./dev keeps the tools that it downloads.
+if(DEFINED ENV{RUTILE_CACHE_DIR})
+  set(RUTILE_CACHE_DIR $ENV{RUTILE_CACHE_DIR})
+elseif(DEFINED ENV{XDG_CACHE_HOME})
+  set(RUTILE_CACHE_DIR $ENV{XDG_CACHE_HOME}/rutile)
+else()
+  set(RUTILE_CACHE_DIR $ENV{HOME}/.cache/rutile)
+endif()
+
+# Ships an executable in bin/ or a library in lib/rutile/.
+function(rutile_ship target)
+  set_target_properties(${target} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${RUTILE_BIN_DIR}
+    LIBRARY_OUTPUT_DIRECTORY ${RUTILE_LIB_DIR}
+    ARCHIVE_OUTPUT_DIRECTORY ${RUTILE_LIB_DIR})
+  install(TARGETS ${target} RUNTIME DESTINATION bin LIBRARY DESTINATION lib/rutile
+          ARCHIVE DESTINATION lib/rutile)
+endfunction()

@@ -1,0 +1,1 @@
+add_library(rutile_target STATIC Arch.cpp Driver.cpp)
