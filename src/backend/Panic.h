@@ -1,0 +1,37 @@
+// Panics in device code.
+//
+// Until just before PTX is written, a panic is one call that does not return:
+//
+//   call void @__rutile_panic(i32 site, ptr message, i64 length, i64 first, i64 second)
+//
+// `site` is a position in the bundle's table of source locations, or 0. Keeping the locations out
+// of the module means that moving a kernel within its file changes no PTX. `message` should fold
+// to a constant; in it, the markers of support/PanicRecord.h stand for the two operands, which the
+// host formats. A message with site 0 may start with its own "file:line:column: ".
+#pragma once
+
+namespace llvm {
+class BasicBlock;
+class Function;
+class Module;
+class Value;
+} // namespace llvm
+
+namespace rutile::backend {
+
+/// The operands of a panic call.
+enum PanicOperand : unsigned { Site, Message, MessageLength, FirstValue, SecondValue };
+
+/// The declaration of `__rutile_panic` in `module`.
+llvm::Function *panicFunction(llvm::Module &module);
+
+/// Whether `value` is a call of `__rutile_panic`.
+bool isPanic(const llvm::Value *value);
+
+/// Whether every path from `block` ends in a panic, with no other side effect on the way.
+bool onlyPanics(const llvm::BasicBlock *block);
+
+/// Replaces the panic calls with code that fills in the host's record and traps.
+void lowerPanics(llvm::Module &module);
+
+} // namespace rutile::backend

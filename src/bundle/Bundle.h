@@ -1,0 +1,74 @@
+// The container that carries a program's device code.
+//
+// A bundle is a list of sections. One built with `--arch sm_80,sm_90` holds, for example:
+//
+//   Kernels                     the kernels' names, parameters and contracts, as JSON
+//   Locations                   the source positions that panics refer to
+//   Ptx, Cubin     for sm_80
+//   Ptx, Cubin     for sm_90
+//
+// docs/architecture.md gives the layout in bytes. A reader skips kinds that it does not know.
+#pragma once
+
+#include "target/Arch.h"
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rutile::bundle {
+
+/// The format that this release writes, and the newest that it reads.
+inline constexpr uint32_t formatVersion = 1;
+
+/// No bundle has more sections than this.
+inline constexpr uint32_t maxSections = 1 << 16;
+
+/// What a section holds. The numbers are stored, so they never change.
+enum class Kind : uint32_t {
+  Kernels = 1,
+  Locations = 2,
+  Ptx = 3,
+  Cubin = 4,
+  TileBitcode = 5,
+};
+
+/// One section. It points into memory that someone else owns.
+struct Section {
+  Kind kind{};
+  std::string_view name;
+  std::string_view bytes;
+  target::Arch arch;      ///< Of `Ptx` and `Cubin` sections.
+  target::PtxVersion ptx; ///< Of `Ptx` sections.
+};
+
+/// A bundle whose structure and checksum have been checked.
+class Bundle {
+public:
+  /// Reads the bundle at the start of `bytes`, which must outlive the result. Throws an `Error`
+  /// if it is damaged or from a later release.
+  explicit Bundle(std::string_view bytes);
+
+  const std::vector<Section> &sections() const { return sections_; }
+
+  /// The first section of this kind, or null.
+  const Section *find(Kind kind) const;
+  /// The section of this kind and name, or null.
+  const Section *find(Kind kind, std::string_view name) const;
+
+  /// The images that a GPU could run, best first: cubins, then PTX that its driver can compile.
+  std::vector<const Section *> imagesFor(int deviceSm, target::PtxVersion driverPtx) const;
+
+  /// Its images in words, such as "a cubin for sm_90, PTX 7.8 for sm_90".
+  std::string describeImages() const;
+
+private:
+  std::vector<Section> sections_;
+};
+
+/// The bytes of a bundle of these sections. Each section's bytes are 16-aligned within it and
+/// followed by a zero, so that a driver can take them where they lie.
+std::string write(const std::vector<Section> &sections);
+
+} // namespace rutile::bundle
