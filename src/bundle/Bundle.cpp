@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <tuple>
 
 namespace rutile::bundle {
 namespace {
@@ -118,7 +119,7 @@ std::vector<const Section *> Bundle::imagesFor(int deviceSm, target::PtxVersion 
     return std::tuple(s->kind == Kind::Cubin, s->arch.sm, s->arch.variant == target::Variant::Exact,
                       s->arch.variant == target::Variant::Family);
   };
-  std::ranges::stable_sort(images, std::greater(), merit);
+  std::ranges::stable_sort(images, [&](auto *a, auto *b) { return merit(a) > merit(b); });
   return images;
 }
 
