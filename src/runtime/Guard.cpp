@@ -1,0 +1,41 @@
+#include "runtime/Guard.h"
+
+#include "runtime/Driver.h"
+
+#include <new>
+
+namespace rutile::runtime {
+namespace {
+
+thread_local std::string lastError;
+
+RutileStatus fail(cu::Result status, const char *text) noexcept {
+  try {
+    lastError = text;
+  } catch (const std::bad_alloc &) {
+    lastError.clear();
+  }
+  return status;
+}
+
+} // namespace
+
+RutileStatus statusOfCurrentException() noexcept {
+  try {
+    throw;
+  } catch (const DriverError &error) {
+    return fail(error.code(), error.what());
+  } catch (const Error &error) {
+    return fail(cu::InvalidValue, error.what());
+  } catch (const std::bad_alloc &) {
+    return fail(cu::OutOfMemory, "out of host memory");
+  } catch (const std::exception &error) {
+    return fail(cu::Unknown, error.what());
+  } catch (...) {
+    return fail(cu::Unknown, "an unknown exception reached Rutile's C interface");
+  }
+}
+
+} // namespace rutile::runtime
+
+const char *rutile_last_error() { return rutile::runtime::lastError.c_str(); }
