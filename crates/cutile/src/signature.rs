@@ -136,8 +136,26 @@ pub enum Precondition {
 
 /// The element types in the order of their codes, which `src/tile/entry/Element.h` repeats.
 pub(crate) const ELEMENT_NAMES: [&str; 20] = [
-    "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "bf16", "f32", "f64",
-    "tf32", "f8e4m3fn", "f8e5m2", "f8e8m0fnu", "f4e2m1fn", "f4e2m1fnx2", "i4",
+    "bool",
+    "i8",
+    "u8",
+    "i16",
+    "u16",
+    "i32",
+    "u32",
+    "i64",
+    "u64",
+    "f16",
+    "bf16",
+    "f32",
+    "f64",
+    "tf32",
+    "f8e4m3fn",
+    "f8e5m2",
+    "f8e8m0fnu",
+    "f4e2m1fn",
+    "f4e2m1fnx2",
+    "i4",
 ];
 
 /// The value that an element symbol takes for the type of this name.

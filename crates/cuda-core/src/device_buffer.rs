@@ -1,0 +1,289 @@
+//! Typed, owned device memory.
+
+pub use crate::device_copy::DeviceCopy;
+use crate::memory::size_of_elements;
+use crate::sys::CUdeviceptr;
+use crate::{
+    Access, Allocation, CudaContext, CudaStream, DriverError, PinnedHostBuffer, Submission,
+};
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+/// An array in device memory.
+///
+/// It can be used from any stream and dropped at any time: each use, and the free, is put after the
+/// earlier uses that it conflicts with.
+pub struct DeviceBuffer<T> {
+    memory: Arc<Allocation>,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T> DeviceBuffer<T> {
+    /// Views `memory` as `len` elements.
+    ///
+    /// # Safety
+    /// It must be aligned for `T` and hold that many, and no other buffer or tensor may use it.
+    #[doc(hidden)]
+    pub unsafe fn from_allocation(memory: Arc<Allocation>, len: usize) -> Self {
+        Self { memory, len, element: PhantomData }
+    }
+
+    /// The memory behind the buffer.
+    #[doc(hidden)]
+    #[inline]
+    pub fn allocation(&self) -> &Arc<Allocation> {
+        &self.memory
+    }
+
+    /// The address to pass to the kernel being submitted, which will make `access`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn device_arg(
+        &self,
+        submission: &Submission<'_>,
+        access: Access,
+    ) -> Result<CUdeviceptr, DriverError> {
+        self.memory.device_arg(submission, access)
+    }
+
+    /// The first element's address, or 0 if the buffer has no bytes. Work that uses this address is
+    /// not ordered against other streams.
+    #[inline]
+    pub fn cu_deviceptr(&self) -> CUdeviceptr {
+        self.memory.address()
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The size in bytes.
+    pub fn num_bytes(&self) -> usize {
+        self.len * size_of::<T>()
+    }
+
+    /// The context that the buffer belongs to.
+    #[inline]
+    pub fn context(&self) -> &Arc<CudaContext> {
+        self.memory.context()
+    }
+
+    /// Takes over an allocation.
+    ///
+    /// # Safety
+    /// `ptr` must be an allocation of `ctx` with `len` elements, which nothing else frees or uses.
+    pub unsafe fn from_raw_parts(ptr: CUdeviceptr, len: usize, ctx: Arc<CudaContext>) -> Self {
+        let bytes = len.checked_mul(size_of::<T>()).expect("the size overflows an address");
+        // SAFETY: the caller vouches for the allocation.
+        unsafe { Self::from_allocation(Allocation::adopt(ptr, bytes, &ctx), len) }
+    }
+
+    /// Waits for the work on the buffer, and gives up its memory without freeing it.
+    pub fn into_raw_parts(self) -> (CUdeviceptr, usize, Arc<CudaContext>) {
+        (self.memory.release(), self.len, self.context().clone())
+    }
+
+    /// Reads the same bytes as elements of type `A`.
+    ///
+    /// # Panics
+    /// If `A` differs from `T` in size, or the address is not aligned for it.
+    pub fn cast_elem<A>(self) -> DeviceBuffer<A> {
+        assert_eq!(size_of::<A>(), size_of::<T>(), "cast_elem needs equal sizes; see cast_chunks");
+        assert!(self.is_aligned_for::<A>(), "the buffer is not aligned for the new element type");
+        DeviceBuffer { memory: self.memory, len: self.len, element: PhantomData }
+    }
+
+    /// Whether the bytes are a whole number of aligned `A`s.
+    pub fn can_cast_chunks<A>(&self) -> bool {
+        size_of::<A>() != 0
+            && self.num_bytes().is_multiple_of(size_of::<A>())
+            && self.is_aligned_for::<A>()
+    }
+
+    /// Reads the same bytes as elements of another size, if [`Self::can_cast_chunks`].
+    pub fn cast_chunks<A>(self) -> Result<DeviceBuffer<A>, Self> {
+        if !self.can_cast_chunks::<A>() {
+            return Err(self);
+        }
+        let len = self.num_bytes() / size_of::<A>();
+        Ok(DeviceBuffer { memory: self.memory, len, element: PhantomData })
+    }
+
+    fn is_aligned_for<A>(&self) -> bool {
+        self.cu_deviceptr().is_multiple_of(align_of::<A>() as u64)
+    }
+}
+
+/// Refuses a copy of `from` elements into room for `to`, unless `fits`.
+fn check_lengths(fits: bool, from: usize, to: usize) -> Result<(), DriverError> {
+    if fits {
+        return Ok(());
+    }
+    Err(DriverError::invalid(format_args!("cannot copy {from} elements into a buffer of {to}")))
+}
+
+impl<T: DeviceCopy> DeviceBuffer<T> {
+    /// The caller has to fill the buffer.
+    fn allocate(stream: &CudaStream, len: usize) -> Result<Self, DriverError> {
+        let memory = Allocation::plain(stream.context(), size_of_elements::<T>(len)?)?;
+        Ok(Self { memory, len, element: PhantomData })
+    }
+
+    /// A buffer of `len` elements whose bytes are all zero.
+    pub fn zeroed(stream: &CudaStream, len: usize) -> Result<Self, DriverError> {
+        let mut buffer = Self::allocate(stream, len)?;
+        buffer.zero_async(stream)?;
+        Ok(buffer)
+    }
+
+    /// A copy of `data`. Waits for the copy.
+    pub fn from_host(stream: &CudaStream, data: &[T]) -> Result<Self, DriverError> {
+        let mut buffer = Self::allocate(stream, data.len())?;
+        buffer.copy_from_host(stream, data)?;
+        Ok(buffer)
+    }
+
+    /// A copy of `data`, only enqueued.
+    ///
+    /// # Safety
+    /// `data` must stay alive and unchanged until the stream has made the copy.
+    pub unsafe fn from_host_async_unchecked(
+        stream: &CudaStream,
+        data: &[T],
+    ) -> Result<Self, DriverError> {
+        let mut buffer = Self::allocate(stream, data.len())?;
+        // SAFETY: the caller vouches for `data`.
+        unsafe { buffer.copy_from_host_async_unchecked(stream, data) }?;
+        Ok(buffer)
+    }
+
+    /// A copy of `data`, only enqueued. Changing or dropping `data` waits for the copy.
+    pub fn from_pinned_host(
+        stream: &CudaStream,
+        data: &PinnedHostBuffer<T>,
+    ) -> Result<Self, DriverError> {
+        let mut buffer = Self::allocate(stream, data.len())?;
+        buffer.copy_from_pinned_host_async(stream, data)?;
+        Ok(buffer)
+    }
+
+    /// A buffer from the stream-ordered pool. Neither this nor dropping it waits for the device.
+    ///
+    /// # Safety
+    /// Each element must be written before it is read. Work that reaches the buffer through its raw
+    /// address must be on the stream that last used it, or have ended before it is dropped.
+    pub unsafe fn uninitialized_async(
+        stream: &CudaStream,
+        len: usize,
+    ) -> Result<Self, DriverError> {
+        let memory = Allocation::pooled(stream, size_of_elements::<T>(len)?, None)?;
+        Ok(Self { memory, len, element: PhantomData })
+    }
+
+    /// Frees the buffer after the work that is on `stream` now, as well as after its other uses.
+    pub fn drop_async(self, stream: &CudaStream) -> Result<(), DriverError> {
+        self.memory.declare(&stream.submit(), Access::Write).map(drop)
+    }
+
+    /// The elements. Waits for the copy.
+    pub fn to_host_vec(&self, stream: &CudaStream) -> Result<Vec<T>, DriverError> {
+        // SAFETY: `DeviceCopy` makes the bytes valid.
+        unsafe { self.memory.download(stream, self.len) }
+    }
+
+    /// Copies the elements to the start of `dst`, and waits.
+    pub fn copy_to_host(&self, stream: &CudaStream, dst: &mut [T]) -> Result<(), DriverError> {
+        check_lengths(self.len <= dst.len(), self.len, dst.len())?;
+        stream.refuse_in_capture("a copy to the host")?;
+        // SAFETY: `dst` stays borrowed until the wait has ended.
+        unsafe { self.memory.download_async(stream, &mut dst[..self.len]) }?;
+        stream.synchronize()
+    }
+
+    /// Copies the elements to the start of `dst`, and waits.
+    pub fn copy_to_pinned_host(
+        &self,
+        stream: &CudaStream,
+        dst: &mut PinnedHostBuffer<T>,
+    ) -> Result<(), DriverError> {
+        self.copy_to_pinned_host_async(stream, dst)?;
+        stream.synchronize()
+    }
+
+    /// Enqueues a copy to the start of `dst`. Reading or dropping `dst` waits for the copy.
+    pub fn copy_to_pinned_host_async(
+        &self,
+        stream: &CudaStream,
+        dst: &mut PinnedHostBuffer<T>,
+    ) -> Result<(), DriverError> {
+        check_lengths(self.len <= dst.len(), self.len, dst.len())?;
+        let submission = stream.submit();
+        let to = dst.declare(&submission, Access::Write, self.len)?;
+        // SAFETY: `dst` now waits for this copy before any access.
+        unsafe { self.memory.download_async(stream, to) }
+    }
+
+    /// Enqueues a copy of `src` to the start of the buffer. Changing or dropping `src` waits for it.
+    pub fn copy_from_pinned_host_async(
+        &mut self,
+        stream: &CudaStream,
+        src: &PinnedHostBuffer<T>,
+    ) -> Result<(), DriverError> {
+        check_lengths(src.len() <= self.len, src.len(), self.len)?;
+        let submission = stream.submit();
+        let from = src.declare(&submission, Access::Read, src.len())?;
+        // SAFETY: `src` now waits for this copy before any change.
+        unsafe { self.memory.upload_async(stream, from) }
+    }
+
+    /// Copies `src`, which has the same length, and waits.
+    pub fn copy_from_host(&mut self, stream: &CudaStream, src: &[T]) -> Result<(), DriverError> {
+        check_lengths(src.len() == self.len, src.len(), self.len)?;
+        self.memory.upload(stream, src)
+    }
+
+    /// Enqueues a copy of `src`, which has the same length.
+    ///
+    /// # Safety
+    /// `src` must stay alive and unchanged until the stream has made the copy.
+    pub unsafe fn copy_from_host_async_unchecked(
+        &mut self,
+        stream: &CudaStream,
+        src: &[T],
+    ) -> Result<(), DriverError> {
+        check_lengths(src.len() == self.len, src.len(), self.len)?;
+        // SAFETY: the caller vouches for `src`.
+        unsafe { self.memory.upload_async(stream, src) }
+    }
+
+    /// Enqueues a copy of `other`, which has the same length and may be on another device.
+    pub fn copy_from_device_async(
+        &mut self,
+        other: &Self,
+        stream: &CudaStream,
+    ) -> Result<(), DriverError> {
+        check_lengths(other.len == self.len, other.len, self.len)?;
+        self.memory.copy_from(stream, &other.memory, self.num_bytes())
+    }
+
+    /// Enqueues setting every byte to zero.
+    pub fn zero_async(&mut self, stream: &CudaStream) -> Result<(), DriverError> {
+        self.memory.fill_bytes(stream, 0)
+    }
+}
+
+impl<T> fmt::Debug for DeviceBuffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (element, address) = (std::any::type_name::<T>(), self.cu_deviceptr());
+        write!(f, "DeviceBuffer([{element}; {}] at {address:#x})", self.len)
+    }
+}

@@ -1,0 +1,1 @@
+//! The bundles embedded in this program.

@@ -1,0 +1,127 @@
+//! Graphs: work that is captured once and replayed with one driver call.
+
+use crate::error::{check, fetch};
+use crate::{Access, Allocation, CudaContext, CudaModule, CudaStream, DriverError, sys};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+/// What captured work needs at each replay.
+#[derive(Default)]
+pub(crate) struct Captured {
+    /// By the allocation's own address, so that each is there once.
+    memory: BTreeMap<usize, (Arc<Allocation>, Access)>,
+    modules: Vec<Arc<CudaModule>>,
+}
+
+impl Captured {
+    pub(crate) fn add_memory(&mut self, memory: &Arc<Allocation>, access: Access) {
+        let entry = self.memory.entry(Arc::as_ptr(memory).addr());
+        let (_, strongest) = entry.or_insert_with(|| (memory.clone(), access));
+        *strongest = access.max(*strongest);
+    }
+
+    pub(crate) fn add_module(&mut self, module: &Arc<CudaModule>) {
+        if !self.modules.iter().any(|known| Arc::ptr_eq(known, module)) {
+            self.modules.push(module.clone());
+        }
+    }
+}
+
+/// Captured work, ready to replay. It keeps the buffers and modules that it uses alive, and each
+/// replay is ordered against other uses of those buffers.
+pub struct Graph {
+    /// The driver does not let two threads use one graph at once.
+    executable: Mutex<sys::CUgraphExec>,
+    captured: Captured,
+    context: Arc<CudaContext>,
+}
+
+// SAFETY: the handle is behind a lock, and may move between threads.
+unsafe impl Send for Graph {}
+// SAFETY: as above.
+unsafe impl Sync for Graph {}
+
+/// Ends a capture that is left by an error or a panic.
+struct Abandon<'a>(&'a CudaStream);
+
+impl Drop for Abandon<'_> {
+    fn drop(&mut self) {
+        self.0.timeline.abandon_capture();
+    }
+}
+
+impl CudaStream {
+    /// Records the work that `enqueue` gives this stream, instead of running it. The stream must not
+    /// be the null stream, and other threads must leave it alone meanwhile.
+    pub fn capture<T, E: From<DriverError>>(
+        &self,
+        enqueue: impl FnOnce() -> Result<T, E>,
+    ) -> Result<(Graph, T), E> {
+        // In this mode memory can be allocated and freed meanwhile, on any thread.
+        self.timeline
+            .begin_capture(sys::CUstreamCaptureMode_enum_CU_STREAM_CAPTURE_MODE_RELAXED)?;
+        let abandon = Abandon(self);
+        let output = enqueue()?;
+        std::mem::forget(abandon);
+
+        let (graph, captured) = self.timeline.end_capture()?;
+        // SAFETY: the graph is ours, and the executable does not depend on it.
+        let executable = fetch(std::ptr::null_mut(), "instantiating a graph", |out| unsafe {
+            let status = sys::cuGraphInstantiateWithFlags(out, graph, 0);
+            sys::cuGraphDestroy(graph);
+            status
+        })?;
+        let context = self.context().clone();
+        Ok((Graph { executable: Mutex::new(executable), captured, context }, output))
+    }
+
+    /// Starts a capture that [`Self::end_capture`] ends.
+    ///
+    /// # Safety
+    /// The caller must keep what the graph uses alive, and order its replays against other uses.
+    pub unsafe fn begin_capture(&self, mode: sys::CUstreamCaptureMode) -> Result<(), DriverError> {
+        self.timeline.begin_capture(mode)
+    }
+
+    /// Ends a capture, and gives a graph that the caller destroys.
+    ///
+    /// # Safety
+    /// The capture must have been started by [`Self::begin_capture`].
+    pub unsafe fn end_capture(&self) -> Result<sys::CUgraph, DriverError> {
+        Ok(self.timeline.end_capture()?.0)
+    }
+}
+
+impl Graph {
+    /// Enqueues one replay on `stream`.
+    pub fn launch(&self, stream: &CudaStream) -> Result<(), DriverError> {
+        stream.refuse_in_capture("a graph's replay")?;
+        if *stream.context() != self.context {
+            return Err(DriverError::invalid(
+                "a graph replays only on the device that captured it",
+            ));
+        }
+        let submission = stream.submit();
+        let executable = crate::lock(&self.executable);
+        for (memory, access) in self.captured.memory.values() {
+            memory.declare(&submission, *access)?;
+        }
+        // SAFETY: the graph keeps alive all that it uses.
+        check(unsafe { sys::cuGraphLaunch(*executable, submission.bind()?) }, "replaying a graph")
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        // SAFETY: the executable is ours. The driver keeps it until pending replays have ended.
+        unsafe { sys::cuGraphExecDestroy(*crate::lock(&self.executable)) };
+    }
+}
+
+impl std::fmt::Debug for Graph {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Graph")
+            .field("buffers", &self.captured.memory.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,163 @@
+//! Pools for stream-ordered allocation.
+
+use crate::context::supports;
+use crate::error::{check, fetch};
+use crate::{CudaContext, Device, DriverError, sys};
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+/// The context's own pool keeps up to this fraction of the device's memory when it is idle. The
+/// driver's default pool keeps none, and so maps memory anew after every wait.
+const KEPT_FRACTION: usize = 8;
+
+#[derive(Debug)]
+pub(crate) struct PoolHandle {
+    raw: sys::CUmemoryPool,
+    owned: bool,
+}
+
+// SAFETY: the driver lets any thread use a pool.
+unsafe impl Send for PoolHandle {}
+// SAFETY: as above.
+unsafe impl Sync for PoolHandle {}
+
+pub(crate) fn device_location(device: sys::CUdevice) -> sys::CUmemLocation {
+    sys::CUmemLocation {
+        type_: sys::CUmemLocationType_enum_CU_MEM_LOCATION_TYPE_DEVICE,
+        id: device,
+    }
+}
+
+impl PoolHandle {
+    fn create(context: &CudaContext) -> Result<Self, DriverError> {
+        context.bind_to_thread()?;
+        let properties = sys::CUmemPoolProps {
+            allocType: sys::CUmemAllocationType_enum_CU_MEM_ALLOCATION_TYPE_PINNED,
+            location: device_location(context.cu_device()),
+            ..Default::default()
+        };
+        // SAFETY: the pointers are to locals.
+        let raw = fetch(null_mut(), "creating a memory pool", |out| unsafe {
+            sys::cuMemPoolCreate(out, &properties)
+        })?;
+        Ok(Self { raw, owned: true })
+    }
+
+    fn get(&self, which: sys::CUmemPool_attribute) -> Result<u64, DriverError> {
+        // SAFETY: each attribute that is read is 64 bits wide.
+        fetch(0u64, "reading a pool's attribute", |out| unsafe {
+            sys::cuMemPoolGetAttribute(self.raw, which, std::ptr::from_mut(out).cast())
+        })
+    }
+
+    fn set(&self, which: sys::CUmemPool_attribute, mut value: u64) -> Result<(), DriverError> {
+        // SAFETY: each attribute that is set is 64 bits wide.
+        let status =
+            unsafe { sys::cuMemPoolSetAttribute(self.raw, which, (&raw mut value).cast()) };
+        check(status, "setting a pool's attribute")
+    }
+
+    fn set_release_threshold(&self, bytes: u64) -> Result<(), DriverError> {
+        self.set(sys::CUmemPool_attribute_enum_CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, bytes)
+    }
+}
+
+impl Drop for PoolHandle {
+    fn drop(&mut self) {
+        if self.owned {
+            // SAFETY: the pool is ours. The driver keeps it until its allocations are freed.
+            unsafe { sys::cuMemPoolDestroy(self.raw) };
+        }
+    }
+}
+
+impl CudaContext {
+    /// The pool that is used when none is given, unless the device has no pools.
+    pub(crate) fn own_pool(&self) -> Option<sys::CUmemoryPool> {
+        let create = || {
+            let pools = sys::CUdevice_attribute_enum_CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
+            supports(self.cu_device(), pools).ok().filter(|&supported| supported)?;
+            let pool = PoolHandle::create(self).ok()?;
+            let (_, total) = self.memory_info().ok()?;
+            pool.set_release_threshold((total / KEPT_FRACTION) as u64).ok()?;
+            Some(pool)
+        };
+        self.own_pool.get_or_init(create).as_ref().map(|pool| pool.raw)
+    }
+}
+
+/// A pool that stream-ordered allocations come from.
+#[derive(Debug)]
+pub struct MemPool {
+    handle: PoolHandle,
+    device: Arc<Device>,
+}
+
+/// How much memory a pool has, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PoolMemStats {
+    /// In allocations now.
+    pub used_current: u64,
+    /// The most that was in allocations.
+    pub used_high: u64,
+    /// Taken from the device now.
+    pub reserved_current: u64,
+    /// The most that was taken from the device.
+    pub reserved_high: u64,
+}
+
+impl Device {
+    /// A new, empty pool.
+    pub fn new_mem_pool(self: &Arc<Self>) -> Result<Arc<MemPool>, DriverError> {
+        Ok(Arc::new(MemPool { handle: PoolHandle::create(self)?, device: self.clone() }))
+    }
+
+    /// The driver's default pool for this device.
+    pub fn default_mem_pool(self: &Arc<Self>) -> Result<Arc<MemPool>, DriverError> {
+        // SAFETY: the pointer is to a local.
+        let raw = fetch(null_mut(), "finding the default pool", |out| unsafe {
+            sys::cuDeviceGetDefaultMemPool(out, self.cu_device())
+        })?;
+        Ok(Arc::new(MemPool { handle: PoolHandle { raw, owned: false }, device: self.clone() }))
+    }
+}
+
+impl MemPool {
+    /// The driver's handle.
+    pub fn cu_pool(&self) -> sys::CUmemoryPool {
+        self.handle.raw
+    }
+
+    /// The device that the memory is on.
+    pub fn device(&self) -> &Arc<Device> {
+        &self.device
+    }
+
+    /// Sets how many bytes the pool may keep when it is idle.
+    pub fn set_release_threshold(&self, threshold: u64) -> Result<(), DriverError> {
+        self.handle.set_release_threshold(threshold)
+    }
+
+    /// How much memory the pool has.
+    pub fn mem_stats(&self) -> Result<PoolMemStats, DriverError> {
+        let get = |which| self.handle.get(which);
+        Ok(PoolMemStats {
+            used_current: get(sys::CUmemPool_attribute_enum_CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?,
+            used_high: get(sys::CUmemPool_attribute_enum_CU_MEMPOOL_ATTR_USED_MEM_HIGH)?,
+            reserved_current: get(
+                sys::CUmemPool_attribute_enum_CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT,
+            )?,
+            reserved_high: get(sys::CUmemPool_attribute_enum_CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH)?,
+        })
+    }
+
+    /// Starts `used_high` anew.
+    pub fn reset_used_high(&self) -> Result<(), DriverError> {
+        self.handle.set(sys::CUmemPool_attribute_enum_CU_MEMPOOL_ATTR_USED_MEM_HIGH, 0)
+    }
+
+    /// Starts `reserved_high` anew.
+    pub fn reset_reserved_high(&self) -> Result<(), DriverError> {
+        self.handle.set(sys::CUmemPool_attribute_enum_CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH, 0)
+    }
+}

@@ -1,0 +1,77 @@
+//! The streams that may still be using one piece of memory.
+
+use crate::timeline::Timeline;
+use crate::{DriverError, lock};
+use std::sync::{Arc, Mutex};
+
+/// What a piece of work does to a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    /// It only reads, so it may overlap other reads.
+    Read,
+    /// It may write, so it overlaps nothing.
+    Write,
+}
+
+/// The epochs of one stream's last use and last write. Epoch 0 is always finished.
+struct Use {
+    timeline: Arc<Timeline>,
+    any: u64,
+    write: u64,
+}
+
+impl Use {
+    /// The epoch that `access` has to follow.
+    #[inline]
+    fn conflict(&self, access: Access) -> u64 {
+        if access == Access::Write { self.any } else { self.write }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Usage(Mutex<Vec<Use>>);
+
+impl Usage {
+    /// Notes a use that is about to be enqueued, and puts it after those that it conflicts with.
+    pub(crate) fn add(
+        &self,
+        timeline: &Arc<Timeline>,
+        epoch: u64,
+        access: Access,
+    ) -> Result<(), DriverError> {
+        let mut uses = lock(&self.0);
+        let is_own = |entry: &Use| Arc::ptr_eq(&entry.timeline, timeline);
+        if !matches!(&uses[..], [only] if is_own(only)) {
+            for other in uses.iter().filter(|entry| !is_own(entry)) {
+                timeline.follow(&other.timeline, other.conflict(access))?;
+            }
+            // Whoever follows this write also follows all that it followed.
+            let matters =
+                |other: &Use| access == Access::Read && !other.timeline.has_finished(other.any);
+            uses.retain(|entry| is_own(entry) || matters(entry));
+        }
+        let write = if access == Access::Write { epoch } else { 0 };
+        match uses.iter_mut().find(|entry| is_own(entry)) {
+            Some(own) => (own.any, own.write) = (own.any.max(epoch), own.write.max(write)),
+            None => uses.push(Use { timeline: timeline.clone(), any: epoch, write }),
+        }
+        Ok(())
+    }
+
+    /// Blocks until the host may make `access`.
+    pub(crate) fn block_until_free(&self, access: Access) -> Result<(), DriverError> {
+        // One stream's failure is no reason not to wait for the others.
+        let uses = lock(&self.0);
+        uses.iter()
+            .map(|entry| entry.timeline.block_until(entry.conflict(access)))
+            .fold(Ok(()), Result::and)
+    }
+
+    /// The stream that all pending uses are on, if there is exactly one.
+    pub(crate) fn only_timeline(&self) -> Option<Arc<Timeline>> {
+        match &lock(&self.0)[..] {
+            [only] => Some(only.timeline.clone()),
+            _ => None,
+        }
+    }
+}

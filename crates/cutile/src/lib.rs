@@ -1,0 +1,4 @@
+//! Tile kernels, and the tensors that they work on.
+
+#[doc(hidden)]
+pub mod signature;
