@@ -44,6 +44,9 @@ typedef struct RutileJitResult {
   const char *ir;     ///< The tile IR, or empty.
   uint32_t threads;
   uint32_t shared_bytes; ///< Dynamic shared memory.
+  uint32_t checks_proved;    ///< Bounds checks that cannot fail.
+  uint32_t checks_moved;     ///< Those made at launch, or before a loop.
+  uint32_t checks_in_kernel; ///< Those left where they were.
   void *owner;
 } RutileJitResult;
 

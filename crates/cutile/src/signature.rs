@@ -162,3 +162,12 @@ pub(crate) const ELEMENT_NAMES: [&str; 20] = [
 pub fn element_code(name: &str) -> Option<i32> {
     ELEMENT_NAMES.iter().position(|known| *known == name).map(|code| code as i32)
 }
+
+/// The entries of one `#[cutile::module]`.
+#[derive(Debug, Clone, Copy)]
+pub struct Module {
+    /// The module's name.
+    pub name: &'static str,
+    /// Its entries.
+    pub entries: &'static [&'static Signature],
+}
