@@ -84,12 +84,22 @@ impl Allocation {
         noted.map(|()| Arc::new(allocation))
     }
 
-    /// Takes over memory from `cuMemAlloc` or `cuMemAllocAsync`.
+    /// Takes over memory from `cuMemAlloc` or `cuMemAllocAsync`, to be freed in stream order if
+    /// `ordered`, and else at once.
     ///
     /// # Safety
     /// The range must be one whole allocation of `context` that nothing else frees.
-    pub unsafe fn adopt(address: u64, bytes: usize, context: &Arc<CudaContext>) -> Arc<Self> {
-        let source = if address == 0 { Source::Borrowed } else { Source::Plain };
+    pub unsafe fn adopt(
+        address: u64,
+        bytes: usize,
+        context: &Arc<CudaContext>,
+        ordered: bool,
+    ) -> Arc<Self> {
+        let source = match address {
+            0 => Source::Borrowed,
+            _ if ordered && context.own_pool().is_some() => Source::Pool(None),
+            _ => Source::Plain,
+        };
         let mut allocation = Self::new(address, bytes, context, source);
         allocation.adopted = true;
         Arc::new(allocation)

@@ -84,7 +84,7 @@ impl<T> DeviceBuffer<T> {
     pub unsafe fn from_raw_parts(ptr: CUdeviceptr, len: usize, ctx: Arc<CudaContext>) -> Self {
         let bytes = len.checked_mul(size_of::<T>()).expect("the size overflows an address");
         // SAFETY: the caller vouches for the allocation.
-        unsafe { Self::from_allocation(Allocation::adopt(ptr, bytes, &ctx), len) }
+        unsafe { Self::from_allocation(Allocation::adopt(ptr, bytes, &ctx, false), len) }
     }
 
     /// Waits for the work on the buffer, and gives up its memory without freeing it.

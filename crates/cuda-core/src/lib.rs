@@ -15,6 +15,8 @@
 #![warn(missing_docs)]
 
 mod allocation;
+#[doc(hidden)]
+pub mod argument;
 pub mod context;
 pub mod contract;
 mod device;

@@ -1,0 +1,178 @@
+//! Joins operations into one that produces a tuple, and splits such an operation up.
+
+use super::shared::RunOnce;
+use super::{DeviceOp, ExecutionContext, OutputOf};
+use crate::error::DeviceError;
+use crate::impl_device_op;
+use std::sync::Arc;
+
+/// Runs the given operations in order, and produces the tuple of their outputs.
+#[macro_export]
+macro_rules! zip {
+    ($op:expr $(,)?) => { $op };
+    ($($op:expr),+ $(,)?) => { $crate::device_operation::Zippable::zip(($($op,)+)) };
+}
+
+/// Splits an operation that produces a tuple into one operation for each element.
+#[macro_export]
+macro_rules! unzip {
+    ($op:expr) => {
+        $op.unzip()
+    };
+}
+
+/// A tuple of up to 32 operations.
+pub trait Zippable: Send + Sized {
+    /// The tuple of their outputs.
+    type Outputs: Send;
+
+    /// Enqueues each in order.
+    ///
+    /// # Safety
+    /// As for [`DeviceOp::execute`].
+    #[doc(hidden)]
+    unsafe fn execute_each(self, context: &ExecutionContext) -> Result<Self::Outputs, DeviceError>;
+
+    /// The same as [`zip!`].
+    fn zip(self) -> Zip<Self> {
+        Zip(self)
+    }
+}
+
+/// The operation of [`zip!`].
+pub struct Zip<Ops>(Ops);
+
+impl_device_op!([Ops: Zippable] Zip<Ops> => Ops::Outputs, |self, context| {
+    // SAFETY: the caller's promise.
+    unsafe { self.0.execute_each(context) }
+});
+
+/// Calls a macro once for each size of tuple from 32 down to 0, with that many type names.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! for_each_tuple {
+    ($each:ident) => {
+        $crate::for_each_tuple!($each:
+            T0 T1 T2 T3 T4 T5 T6 T7 T8 T9 T10 T11 T12 T13 T14 T15
+            T16 T17 T18 T19 T20 T21 T22 T23 T24 T25 T26 T27 T28 T29 T30 T31);
+    };
+    ($each:ident:) => { $each!(); };
+    ($each:ident: $first:ident $($rest:ident)*) => {
+        $each!($first $($rest)*);
+        $crate::for_each_tuple!($each: $($rest)*);
+    };
+}
+
+macro_rules! zippable {
+    ($($op:ident)*) => {
+        impl<$($op: DeviceOp),*> Zippable for ($($op,)*) {
+            type Outputs = ($(OutputOf<$op>,)*);
+
+            #[inline]
+            #[allow(non_snake_case)]
+            unsafe fn execute_each(self, _context: &ExecutionContext) -> Result<Self::Outputs, DeviceError> {
+                let ($($op,)*) = self;
+                // SAFETY: the caller's promise.
+                Ok(($(unsafe { $op.execute(_context) }?,)*))
+            }
+        }
+    };
+}
+
+for_each_tuple!(zippable);
+
+/// A tuple whose elements can be taken out one by one.
+#[doc(hidden)]
+pub trait Split {
+    /// An `Option` for each element.
+    type Slots: Send;
+
+    fn into_slots(self) -> Self::Slots;
+}
+
+/// A tuple with an element number `INDEX`.
+#[doc(hidden)]
+pub trait Element<const INDEX: usize>: Split {
+    type Type: Send;
+
+    fn take(slots: &mut Self::Slots) -> Option<Self::Type>;
+}
+
+/// One of the operations that `unzip` gives. The first of them to run enqueues the work of all.
+pub struct Select<Op, Slots, const INDEX: usize>(Arc<RunOnce<Op, Slots>>);
+
+impl_device_op!([Op: DeviceOp<Output = T>, T: Element<INDEX, Slots = S>, S: Send, const INDEX: usize]
+Select<Op, S, INDEX> => T::Type, |self, context| {
+    // SAFETY: the caller's promise.
+    let element = unsafe { self.0.consume(context, T::into_slots, T::take) }?;
+    Ok(element.expect("each element has one operation, which runs once"))
+});
+
+/// The operation of `first` and `last`.
+pub struct Pick<Op, const INDEX: usize>(Op);
+
+impl_device_op!([Op: DeviceOp<Output = T>, T: Element<INDEX>, const INDEX: usize]
+Pick<Op, INDEX> => T::Type, |self, context| {
+    // SAFETY: the caller's promise.
+    let mut slots = unsafe { self.0.execute(context) }?.into_slots();
+    Ok(T::take(&mut slots).expect("the slots are full"))
+});
+
+macro_rules! element {
+    (($($all:ident)*) $type:ident $index:tt) => {
+        impl<$($all: Send),*> Element<$index> for ($($all,)*) {
+            type Type = $type;
+
+            fn take(slots: &mut Self::Slots) -> Option<$type> {
+                slots.$index.take()
+            }
+        }
+    };
+}
+
+macro_rules! unzippable {
+    ($name:ident, last $last:tt, $all:tt, $($type:ident $index:tt)*) => {
+        impl<$($type: Send),*> Split for ($($type,)*) {
+            type Slots = ($(Option<$type>,)*);
+
+            fn into_slots(self) -> Self::Slots {
+                ($(Some(self.$index),)*)
+            }
+        }
+
+        $(element!($all $type $index);)*
+
+        /// For operations that produce a tuple of this size.
+        pub trait $name<$($type: Send),*>: DeviceOp<Output = ($($type,)*)> {
+            /// One operation for each element. The work runs once.
+            #[allow(clippy::type_complexity)]
+            fn unzip(self) -> ($(Select<Self, slots!$all, $index>,)*) {
+                let once = Arc::new(RunOnce::new(self));
+                ($(Select::<_, _, $index>(once.clone()),)*)
+            }
+
+            /// Keeps only the first element.
+            fn first(self) -> Pick<Self, 0> {
+                Pick(self)
+            }
+
+            /// Keeps only the last element.
+            fn last(self) -> Pick<Self, $last> {
+                Pick(self)
+            }
+        }
+
+        impl<$($type: Send,)* Op: DeviceOp<Output = ($($type,)*)>> $name<$($type),*> for Op {}
+    };
+}
+
+macro_rules! slots {
+    ($($type:ident)*) => { ($(Option<$type>,)*) };
+}
+
+unzippable!(Unzippable1, last 0, (A), A 0);
+unzippable!(Unzippable2, last 1, (A B), A 0 B 1);
+unzippable!(Unzippable3, last 2, (A B C), A 0 B 1 C 2);
+unzippable!(Unzippable4, last 3, (A B C D), A 0 B 1 C 2 D 3);
+unzippable!(Unzippable5, last 4, (A B C D E), A 0 B 1 C 2 D 3 E 4);
+unzippable!(Unzippable6, last 5, (A B C D E F), A 0 B 1 C 2 D 3 E 4 F 5);
