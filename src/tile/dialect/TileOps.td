@@ -334,8 +334,8 @@ def Tile_LoadOp : Tile_ViewOp<"load", [DeclareOpInterfaceMethods<MemoryEffectsOp
   let description = [{
     Element `i` is read from `base + sum((offsets + i) * strides) * element size` if
     `0 <= offsets + i < sizes` on every axis. Otherwise it is `padding`, or zero without one. Sizes,
-    strides and offsets count elements. Strides that are all `i32` promise that every element of the
-    view is within 2^31 elements of the base. An `i1` takes a byte, and `tf32` four.
+    strides and offsets count elements. Those that are `i32` cost 32-bit arithmetic only. An `i1`
+    takes a byte, and `tf32` four.
 
     ```mlir
     %t = tile.load %base[%row, %c0 : i32, i32] sizes [%m, %n : i32, i32]

@@ -1,0 +1,141 @@
+#include "tile/analysis/Access.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+#include <bit>
+
+using namespace mlir;
+
+namespace rutile::tile {
+namespace {
+
+template <typename Op>
+View operandsOf(Op op) {
+  return {op.getBase(), op.getSizes(), op.getStrides(), op.getOffsets()};
+}
+
+bool hasAttr(BlockArgument argument, StringRef name) {
+  auto kernel = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
+  return kernel && kernel.getArgAttr(argument.getArgNumber(), name);
+}
+
+Value maskOperand(Operation *op) {
+  if (auto gather = dyn_cast<GatherOp>(op))
+    return gather.getMask();
+  auto scatter = dyn_cast<ScatterOp>(op);
+  return scatter ? scatter.getMask() : Value();
+}
+
+} // namespace
+
+std::optional<View> viewOf(Operation *op) {
+  if (auto load = dyn_cast<LoadOp>(op))
+    return operandsOf(load);
+  if (auto store = dyn_cast<StoreOp>(op))
+    return operandsOf(store);
+  if (auto copy = dyn_cast<CopyAsyncOp>(op))
+    return operandsOf(copy);
+  return std::nullopt;
+}
+
+std::optional<Access> Access::of(Operation *op) {
+  if (auto load = dyn_cast<LoadOp>(op))
+    return Access{load.getType(), load.getBase(), load.getOrdering()};
+  if (auto store = dyn_cast<StoreOp>(op))
+    return Access{store.getValue().getType(), store.getBase(), store.getOrdering(), true};
+  if (auto copy = dyn_cast<CopyAsyncOp>(op))
+    return Access{copy.getTile(), copy.getBase()};
+  if (auto gather = dyn_cast<GatherOp>(op))
+    return Access{gather.getType(), gather.getAddresses(), gather.getOrdering()};
+  if (auto put = dyn_cast<ScatterOp>(op))
+    return Access{put.getValue().getType(), put.getAddresses(), put.getOrdering(), true};
+  if (auto atomic = dyn_cast<AtomicOp>(op))
+    return Access{atomic.getType(), atomic.getAddresses(),
+                  std::max(atomic.getOrdering(), Ordering::Relaxed), true};
+  return std::nullopt;
+}
+
+Contiguity::Contiguity(Operation *op, const Facts &facts) {
+  const Access access = *Access::of(op);
+  const ArrayRef<int64_t> shape = access.tile.getShape();
+  const unsigned size = std::countr_zero(byteWidth(access.tile.getElementType()));
+  // An ordering holds for single elements only.
+  const unsigned widest = access.ordering == Ordering::Weak && size < 4 ? 4 - size : 0;
+  const Fact address = facts.of(access.address);
+
+  if (const std::optional<View> view = viewOf(op)) {
+    int inner = -1;
+    for (unsigned axis = 0; axis < shape.size(); ++axis)
+      if (shape[axis] > 1 && facts.of(view->strides[axis]).origin.is(1))
+        inner = static_cast<int>(axis);
+    if (inner >= 0) {
+      order = bitsOf(axisMask(shape, inner));
+      run = order.size();
+      vector = std::min({run, widest, address.zeros() - std::min(address.zeros(), size)});
+      for (const auto [axis, extent] : llvm::enumerate(shape)) {
+        const bool single = extent == 1 || static_cast<int>(axis) == inner;
+        vector = std::min(vector, facts.zeros(view->strides[axis]) +
+                                      (single ? facts.zeros(view->offsets[axis]) : 0));
+      }
+      whole = std::min(vector, facts.zeros(view->sizes[inner]));
+    }
+  } else {
+    const Value mask = maskOperand(op);
+    const uint32_t unmasked = mask ? facts.of(mask).uniform() : ~0U;
+    for (;; ++run) {
+      const auto *step = llvm::find_if(address.steps, [&](const Term &term) {
+        return term.certainty != Term::Unknown && term.value == int64_t{1} << (size + run);
+      });
+      if (step == address.steps.end())
+        break;
+      order.push_back(uint32_t{1} << (step - address.steps.begin()));
+      if (vector == run && run < widest && step->certainty == Term::Exact &&
+          (order.back() & unmasked) != 0 && address.zeros(maskOf(order)) > size + run)
+        ++vector;
+    }
+    whole = vector;
+  }
+  order.append(bitsOf(lowMask(indexBits(shape)) & ~maskOf(order)));
+}
+
+ArrayRef<uint32_t> Contiguity::vectorIn(const Layout &layout) const {
+  return ArrayRef(order).take_front(vector).take_while(
+      [&](uint32_t bit) { return (bit & layout.registerMask()) != 0; });
+}
+
+unsigned Contiguity::warpRunIn(const Layout &layout) const {
+  unsigned covered = vectorIn(layout).size();
+  while (covered < run && llvm::is_contained(layout.lanes(), order[covered]))
+    ++covered;
+  return covered;
+}
+
+BlockArgument ownerOf(Value address) {
+  BlockArgument owner;
+  DenseSet<Value> seen;
+  for (SmallVector<Value> work{address}; !work.empty();) {
+    const Value value = work.pop_back_val();
+    if (!seen.insert(value).second)
+      continue;
+    if (auto argument = dyn_cast<BlockArgument>(value)) {
+      if (!hasAttr(argument, noAliasAttr) && !hasAttr(argument, readOnlyAttr))
+        continue;
+      if (owner)
+        return {};
+      owner = argument;
+    } else if (Operation *op = value.getDefiningOp();
+               isa<arith::AddIOp, AssumeOp, SplatOp, ScalarOp, ReshapeOp, BroadcastOp, PermuteOp,
+                   RelayoutOp>(op)) {
+      llvm::append_range(work, op->getOperands());
+    }
+  }
+  return owner;
+}
+
+bool isReadOnly(Value address) {
+  const BlockArgument owner = ownerOf(address);
+  return owner && hasAttr(owner, readOnlyAttr);
+}
+
+} // namespace rutile::tile

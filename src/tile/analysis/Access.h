@@ -1,0 +1,48 @@
+// How an operation reaches global memory: which elements are neighbours, and whose memory it is.
+#pragma once
+
+#include "tile/analysis/Facts.h"
+
+namespace rutile::tile {
+
+/// The operands that loads, stores and copies share.
+struct View {
+  mlir::Value base;
+  mlir::ValueRange sizes, strides, offsets;
+};
+
+std::optional<View> viewOf(mlir::Operation *op);
+
+/// One operation on global memory.
+struct Access {
+  mlir::RankedTensorType tile;
+  mlir::Value address; ///< The view's base, or the tile of addresses.
+  Ordering ordering = Ordering::Weak;
+  bool writes = false;
+
+  /// Empty unless `op` is a load, a store, a copy or an atomic update.
+  static std::optional<Access> of(mlir::Operation *op);
+};
+
+/// The order of an access's elements in memory.
+struct Contiguity {
+  Bits order;          ///< Every bit of the index, nearest neighbours first.
+  unsigned run = 0;    ///< So many leading bits count adjacent elements.
+  unsigned vector = 0; ///< So many are proved to form an aligned vector of at most 16 bytes.
+  unsigned whole = 0;  ///< So many form vectors that no edge or mask divides.
+
+  Contiguity(mlir::Operation *op, const Facts &facts);
+
+  /// The leading bits that one instruction can cover under `layout`.
+  llvm::ArrayRef<uint32_t> vectorIn(const Layout &layout) const;
+  /// The number of leading bits that one instruction covers in a whole warp.
+  unsigned warpRunIn(const Layout &layout) const;
+};
+
+/// The `tile.noalias` or `tile.readonly` argument from which `address` derives, or null.
+mlir::BlockArgument ownerOf(mlir::Value address);
+
+/// Whether nothing writes the memory at `address` while the kernel runs.
+bool isReadOnly(mlir::Value address);
+
+} // namespace rutile::tile

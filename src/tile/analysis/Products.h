@@ -1,0 +1,33 @@
+// Which matrix products run on tensor cores, and the layouts that their instructions dictate.
+#pragma once
+
+#include "tile/analysis/Tiles.h"
+
+namespace rutile::tile {
+
+/// The bits of an index into a tile of shape `[..., rows, columns]`.
+struct MatrixBits {
+  uint32_t batches = 0, rows = 0, columns = 0;
+
+  explicit MatrixBits(llvm::ArrayRef<int64_t> shape);
+  /// Bit `i` of the row or the column. It is zero where the tile is smaller than the instruction,
+  /// which then computes copies.
+  uint32_t row(unsigned i) const { return (rows & -rows) << i & rows; }
+  uint32_t column(unsigned i) const { return uint32_t{1} << i & columns; }
+};
+
+/// From an index into a product to the first element that it needs of operand 0 (a) or 1 (b), whose
+/// shape is `operand`.
+LinearMap operandIndex(llvm::ArrayRef<int64_t> product, llvm::ArrayRef<int64_t> operand,
+                       unsigned which);
+
+bool usesTensorCores(MmaOp op, int sm);
+
+/// The layout of the accumulator. With `wholeRows` a warp gets whole rows if it can, so that the
+/// result can be the left operand of another product without leaving its registers.
+Layout productLayout(MmaOp op, int sm, unsigned threadBits, bool wholeRows);
+
+/// The layout that tensor cores need of operand 0 (a) or 1 (b).
+Layout fragmentLayout(MmaOp op, const Layout &product, unsigned which);
+
+} // namespace rutile::tile

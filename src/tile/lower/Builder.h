@@ -1,0 +1,82 @@
+// Writes the LLVM IR of one thread. It knows the GPU and the layout algebra, but not MLIR.
+#pragma once
+
+#include "tile/Pipeline.h"
+#include "tile/layout/Layout.h"
+
+#include "llvm/IR/IRBuilder.h"
+
+#include <map>
+
+namespace rutile::tile {
+
+/// One element in one thread. Floats narrower than 32 bits are held as integers, `tf32` as `float`.
+using Reg = llvm::Value *;
+/// A thread's share of a tile, in the order of `Layout::elements`; a scalar has one.
+using Regs = llvm::SmallVector<Reg, 4>;
+
+class Builder : public llvm::IRBuilder<> {
+public:
+  Builder(llvm::Function &kernel, const Options &options);
+
+  const Options options;
+  int sm() const { return options.arch.sm; }
+  llvm::Module &module() const { return *kernel.getParent(); }
+
+  /// The image of the thread's index, computed once at the start of the kernel.
+  Reg ofThread(const LinearMap &map);
+  /// Whether the given bits of the thread's index are all clear.
+  Reg isFirst(uint32_t threadBits);
+  /// Stack memory in the kernel's entry block.
+  Reg stack(uint64_t bytes, uint64_t alignment);
+
+  /// These three fold what constants decide.
+  Reg both(Reg a, Reg b);
+  Reg choose(Reg condition, Reg a, Reg b);
+  Reg plus(Reg value, int64_t constant);
+
+  /// One PTX instruction without side effects: `opcode result, inputs...`.
+  Reg instruction(const llvm::Twine &opcode, llvm::Type *result, llvm::ArrayRef<Reg> inputs);
+
+  struct Assembly {
+    std::string text; ///< `$n` counts the outputs, and then the inputs.
+    Regs outputs;     ///< What each output holds beforehand, or poison.
+    Regs inputs;
+    Reg predicate = nullptr;    ///< Unless it holds, the outputs keep their values.
+    bool touchesMemory = false; ///< Keeps its place among other accesses.
+    bool convergent = false;
+  };
+  Regs assemble(Assembly assembly);
+  /// The operands `{$first, ...}`, without braces if there is only one.
+  static std::string operands(unsigned first, unsigned count);
+
+  /// Elements as they lie in memory: in words of 32 or 64 bits, or in a single shorter one.
+  Regs pack(llvm::ArrayRef<Reg> elements);
+  Regs unpack(llvm::ArrayRef<Reg> words, llvm::Type *element);
+  /// The same bits as another type; integers are cut or zero-extended to fit.
+  Reg reinterpret(Reg value, llvm::Type *type);
+  static unsigned bytesOf(llvm::Type *type);
+
+  Regs branch(Reg condition, llvm::function_ref<Regs()> then, llvm::function_ref<Regs()> otherwise);
+  void when(Reg condition, llvm::function_ref<void()> then);
+  /// Runs `body` on `carried` until it gives a false condition, and returns its last values.
+  Regs repeat(llvm::ArrayRef<Reg> carried, llvm::function_ref<Reg(Regs &)> body);
+  llvm::BasicBlock *newBlock();
+
+  void barrier();
+  /// The value of the lane whose index differs from ours in the bits of `lanes`.
+  Reg exchange(Reg value, uint32_t lanes);
+  /// A pointer into the block's shared memory.
+  Reg shared(unsigned offset);
+
+private:
+  Reg packWord(llvm::ArrayRef<Reg> elements);
+
+  llvm::Function &kernel;
+  llvm::Instruction *entryEnd;
+  Reg thread;
+  llvm::GlobalVariable *sharedMemory = nullptr;
+  std::map<Bits, Reg> threadImages;
+};
+
+} // namespace rutile::tile

@@ -1,0 +1,13 @@
+// The last step: from a kernel whose tiles have layouts to the LLVM IR of one thread.
+#pragma once
+
+#include "tile/Pipeline.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace rutile::tile {
+
+/// Adds `kernel`, which has been through every pass, to `module`.
+mlir::LogicalResult lower(mlir::func::FuncOp kernel, llvm::Module &module, const Options &options);
+
+} // namespace rutile::tile

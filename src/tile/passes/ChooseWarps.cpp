@@ -1,0 +1,46 @@
+#include "tile/analysis/Products.h"
+#include "tile/passes/Passes.h"
+
+#include <bit>
+
+using namespace mlir;
+
+namespace rutile::tile {
+namespace {
+
+/// A thread should have enough loads in flight to hide their latency, and few enough registers
+/// that several blocks share a multiprocessor and cover each other's barriers.
+uint64_t warpsForElements(uint64_t elements) {
+  const uint64_t perThread = elements <= 1024 ? 8 : elements <= 4096 ? 16 : 32;
+  return elements / (32 * perThread);
+}
+
+} // namespace
+
+LogicalResult chooseWarps(func::FuncOp kernel, const Options &options) {
+  if (options.warps > 32 || (options.warps & (options.warps - 1)) != 0)
+    return kernel.emitError() << "a block cannot have " << options.warps
+                              << " warps; choose a power of two from 1 to 32";
+  uint64_t largest = 1;
+  uint64_t accumulators = 0;
+  kernel.walk([&](Operation *op) {
+    for (const Value result : op->getResults())
+      largest = std::max(largest, uint64_t{1} << indexBits(result));
+    // Without tensor cores a thread also holds many operands, so its accumulators count twice.
+    if (auto mma = dyn_cast<MmaOp>(op))
+      accumulators += mma.getType().getNumElements() << !usesTensorCores(mma, options.arch.sm);
+  });
+
+  uint64_t warps = warpsForElements(largest);
+  if (accumulators != 0) {
+    // Larger fragments reuse more of what they load, up to 96 accumulators for each thread.
+    const uint64_t needed = std::bit_ceil(llvm::divideCeil(accumulators, 32 * 96));
+    const uint64_t busy = std::min<uint64_t>(4, std::bit_floor(accumulators / 256));
+    warps = std::max({std::min<uint64_t>(needed, 8), needed / 2, busy, largest / (32 * 128)});
+  }
+  setNumber(kernel, warpsAttr,
+            options.warps != 0 ? options.warps : std::clamp<uint64_t>(warps, 1, 32));
+  return success();
+}
+
+} // namespace rutile::tile

@@ -1,0 +1,224 @@
+// A loop that loads tiles only to hand them to tensor cores copies them straight to shared memory
+// instead, some iterations ahead. With three stages:
+//
+//   copy 0; commit; copy 1; commit
+//   for i: await 1; copy i + 2; commit; read i; mma
+//   await 0
+//
+// The barrier in `await` both publishes stage i and frees stage i - 1, which copy i + 2 reuses.
+
+#include "tile/analysis/Access.h"
+#include "tile/analysis/Products.h"
+#include "tile/analysis/Scratch.h"
+#include "tile/layout/Swizzle.h"
+#include "tile/passes/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace rutile::tile {
+namespace {
+
+/// A load that can run ahead, and the conversion in which its value ends.
+struct Stream {
+  LoadOp load;
+  RelayoutOp relayout;
+  LinearMap written; ///< The swizzle, for an index into the loaded tile.
+  LinearMap read;    ///< The same, for an index into the converted tile.
+  Value buffer;
+};
+
+/// Whether `value` can be computed for any iteration from its number alone.
+bool isPredictable(Value value, scf::ForOp loop, DenseSet<Value> &proved) {
+  if (loop.isDefinedOutsideOfLoop(value) || value == loop.getInductionVar() ||
+      proved.contains(value))
+    return true;
+  Operation *op = value.getDefiningOp();
+  if (op == nullptr || holdsTile(value) ||
+      !(isa<arith::ArithDialect>(op->getDialect()) || isa<AssumeOp>(op)))
+    return false;
+  for (const Value operand : op->getOperands())
+    if (!isPredictable(operand, loop, proved))
+      return false;
+  proved.insert(value);
+  return true;
+}
+
+Value predict(Value value, scf::ForOp loop, IRMapping &mapping, OpBuilder &builder) {
+  if (!loop.isDefinedOutsideOfLoop(value) && !mapping.contains(value)) {
+    for (const Value operand : value.getDefiningOp()->getOperands())
+      predict(operand, loop, mapping, builder);
+    builder.clone(*value.getDefiningOp(), mapping);
+  }
+  return mapping.lookupOrDefault(value);
+}
+
+std::optional<Stream> findStream(LoadOp load, scf::ForOp loop, const Facts &facts, int sm) {
+  const Value padding = load.getPadding();
+  DenseSet<Value> proved;
+  if (load.getOrdering() != Ordering::Weak ||
+      (padding && !matchPattern(padding, m_Zero()) && !matchPattern(padding, m_PosZeroFloat())) ||
+      !llvm::all_of(load->getOperands(), [&](Value v) { return isPredictable(v, loop, proved); }))
+    return std::nullopt;
+
+  LinearMap toLoaded = LinearMap::identity(indexBits(load.getResult()));
+  Operation *last = load;
+  do {
+    if (!last->hasOneUse() || last->user_begin()->getBlock() != loop.getBody())
+      return std::nullopt;
+    last = *last->user_begin();
+    if (isa<PermuteOp, ReshapeOp>(last))
+      toLoaded = toLoaded.after(*sourceIndex(last));
+  } while (isa<PermuteOp, ReshapeOp>(last));
+  auto relayout = dyn_cast<RelayoutOp>(last);
+  if (!relayout || llvm::none_of(last->getUsers(), [&](Operation *user) {
+        return isa<MmaOp>(user) && usesTensorCores(cast<MmaOp>(user), sm);
+      }))
+    return std::nullopt;
+
+  const Layout writer = layoutOf(load.getType());
+  const Contiguity contiguity(load, facts);
+  const ArrayRef<uint32_t> vector = contiguity.vectorIn(writer);
+  const unsigned bytes = elementBytes(load);
+  if (bytes << vector.size() < 4)
+    return std::nullopt;
+  const LinearMap swizzle =
+      chooseSwizzle(writer, layoutOf(relayout.getType()).through(toLoaded), bytes, true, vector);
+  return Stream{load, relayout, swizzle, swizzle.after(toLoaded)};
+}
+
+/// As many stages as leave room for a second block, but at least three if they fit at all.
+unsigned chooseStages(unsigned stageBytes, unsigned room) {
+  for (const unsigned stages : {4, 3, 2})
+    if (stages * stageBytes <= (stages == 4 ? room / 2 : room))
+      return stages;
+  return 0;
+}
+
+class Pipeliner : ImplicitLocOpBuilder {
+public:
+  Pipeliner(scf::ForOp loop, MutableArrayRef<Stream> streams, unsigned stages)
+      : ImplicitLocOpBuilder(loop.getLoc(), loop), loop(loop), streams(streams), stages(stages) {}
+
+  void run() {
+    for (Stream &stream : streams)
+      stream.buffer =
+          BufferOp::create(*this, BufferType::get(getContext(), stages, tileBytes(stream.load)));
+    const Value runs = arith::CmpIOp::create(
+        *this, loop.getUnsignedCmp() ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt,
+        loop.getLowerBound(), loop.getUpperBound());
+    for (unsigned ahead = 0; ahead + 1 < stages; ++ahead)
+      fetch(loop.getLowerBound(), ahead, number(ahead), runs);
+
+    // Two more values go round the loop: the stage to read, and the one read before it.
+    IRRewriter rewriter(getContext());
+    loop = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(
+        rewriter, {number(0), number(stages - 1)}, false,
+        [&](OpBuilder &builder, Location, ArrayRef<BlockArgument> stage) {
+          restoreInsertionPoint(builder.saveInsertionPoint());
+          const Value next = arith::AddIOp::create(*this, stage[0], number(1));
+          const Value wraps =
+              arith::CmpIOp::create(*this, arith::CmpIPredicate::eq, next, number(stages));
+          return SmallVector<Value>{arith::SelectOp::create(*this, wraps, number(0), next),
+                                    stage[0]};
+        }));
+    const ArrayRef<BlockArgument> stage = loop.getRegionIterArgs().take_back(2);
+    setInsertionPointToStart(loop.getBody());
+    AwaitOp::create(*this, stages - 2);
+    fetch(loop.getInductionVar(), stages - 1, stage[1], arith::ConstantIntOp::create(*this, 1, 1));
+    for (Stream &stream : streams) {
+      setInsertionPoint(stream.relayout);
+      stream.relayout.replaceAllUsesWith(ReadBufferOp::create(*this, stream.relayout.getType(),
+                                                              stream.buffer, stage[0],
+                                                              columns(stream.read))
+                                             .getResult());
+    }
+    setInsertionPointAfter(loop);
+    AwaitOp::create(*this, 0);
+  }
+
+private:
+  Value number(unsigned value) { return arith::ConstantIntOp::create(*this, value, 32); }
+
+  static SmallVector<int32_t> columns(const LinearMap &map) {
+    return llvm::to_vector_of<int32_t>(map.columns());
+  }
+
+  /// Starts the copies of the iteration that comes `ahead` after `from`, if the loop reaches it.
+  void fetch(Value from, unsigned ahead, Value stage, Value runs) {
+    const Value count = arith::ConstantOp::create(*this, getIntegerAttr(from.getType(), ahead));
+    const Value distance = createOrFold<arith::MulIOp>(loop.getStep(), count);
+    const Value left = createOrFold<arith::SubIOp>(loop.getUpperBound(), from);
+    const Value enable = createOrFold<arith::AndIOp>(
+        createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, distance, left), runs);
+    IRMapping mapping;
+    mapping.map(loop.getInductionVar(), createOrFold<arith::AddIOp>(from, distance));
+    const auto later = [&](ValueRange values) {
+      return llvm::map_to_vector(values, [&](Value v) { return predict(v, loop, mapping, *this); });
+    };
+    for (Stream &stream : streams) {
+      LoadOp load = stream.load;
+      const Value base = later(load.getBase()).front();
+      const auto sizes = later(load.getSizes());
+      const auto strides = later(load.getStrides());
+      CopyAsyncOp::create(*this, base, sizes, strides, later(load.getOffsets()), stream.buffer,
+                          stage, enable, columns(stream.written), load.getType());
+    }
+    CommitOp::create(*this);
+  }
+
+  scf::ForOp loop;
+  MutableArrayRef<Stream> streams;
+  unsigned stages;
+};
+
+} // namespace
+
+LogicalResult pipelineLoads(func::FuncOp kernel, const Options &options) {
+  const int sm = options.arch.sm;
+  SmallVector<scf::ForOp> loops;
+  kernel.walk([&](scf::ForOp loop) {
+    if (!loop.getOps<MmaOp>().empty())
+      loops.push_back(loop);
+  });
+  for (scf::ForOp loop : loops) {
+    bool writes = false;
+    bool nested = false;
+    loop.walk([&](Operation *op) {
+      const std::optional<Access> access = Access::of(op);
+      writes |= access ? access->writes || access->ordering != Ordering::Weak
+                       : isa<CallOp>(op) && !isMemoryEffectFree(op);
+      nested |= isa<BufferOp>(op);
+    });
+    if (nested)
+      continue;
+    const Facts facts(kernel);
+    SmallVector<Stream> streams;
+    unsigned stageBytes = 0;
+    for (LoadOp load : loop.getOps<LoadOp>()) {
+      if (writes && !isReadOnly(load.getBase()))
+        continue;
+      if (const std::optional<Stream> stream = findStream(load, loop, facts, sm)) {
+        streams.push_back(*stream);
+        stageBytes += tileBytes(load);
+      }
+    }
+    unsigned scratch = 0;
+    loop.walk([&](Operation *op) {
+      if (llvm::none_of(streams, [&](Stream &stream) { return stream.relayout == op; }))
+        scratch = std::max(scratch, scratchBytes(op, sm));
+    });
+    const unsigned room = sharedLimit(sm) - std::min(sharedLimit(sm), scratch + privateLimit);
+    if (const unsigned stages = chooseStages(stageBytes, room); stages != 0 && !streams.empty())
+      Pipeliner(loop, streams, stages).run();
+  }
+  if (!loops.empty())
+    tidy(kernel);
+  return success();
+}
+
+} // namespace rutile::tile

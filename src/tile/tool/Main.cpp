@@ -1,0 +1,122 @@
+// rutile-tile-opt: runs the tile compiler's passes on MLIR text, for tests and for looking inside.
+
+#include "backend/Backend.h"
+#include "tile/lower/Lower.h"
+#include "tile/passes/Passes.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Support/FileUtilities.h"
+#include "mlir/Support/ToolUtilities.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/IRReader/IRReader.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+using namespace rutile;
+namespace cl = llvm::cl;
+
+namespace {
+
+enum class Output { Mlir, Llvm, Ptx };
+
+cl::OptionCategory category("Options");
+cl::opt<std::string> input(cl::Positional, cl::desc("<file>"), cl::init("-"), cl::cat(category));
+cl::opt<std::string> arch("arch", cl::desc("The GPU"), cl::init("sm_80"), cl::cat(category));
+cl::opt<unsigned> warps("warps", cl::desc("Warps in a block"), cl::cat(category));
+cl::opt<std::string> last("until", cl::desc("The last pass to run"), cl::cat(category));
+cl::opt<std::string> helpers("helpers", cl::desc("LLVM IR with the functions that kernels call"),
+                             cl::cat(category));
+cl::opt<bool> expectErrors("verify-diagnostics", cl::desc("Check `expected-error` comments"),
+                           cl::cat(category));
+cl::opt<Output> output("emit", cl::desc("What to print"), cl::cat(category),
+                       cl::values(clEnumValN(Output::Mlir, "mlir", "the dialect (default)"),
+                                  clEnumValN(Output::Llvm, "llvm", "LLVM IR, not optimised"),
+                                  clEnumValN(Output::Ptx, "ptx", "PTX")));
+
+LogicalResult emit(func::FuncOp kernel, const tile::Options &options, raw_ostream &out) {
+  llvm::LLVMContext context;
+  llvm::SMDiagnostic error;
+  const auto module = helpers.empty() ? std::make_unique<llvm::Module>("tile", context)
+                                      : llvm::parseIRFile(helpers, error, context);
+  if (!module)
+    return kernel.emitError() << helpers << ": " << error.getMessage();
+  backend::setTarget(*module);
+  if (failed(tile::lower(kernel, *module, options)) || llvm::verifyModule(*module, &llvm::errs()))
+    return failure();
+  if (output == Output::Llvm) {
+    out << *module;
+    return success();
+  }
+  const backend::Options target{.arch = options.arch, .light = true};
+  backend::optimise(*module, target);
+  llvm::Expected<std::string> ptx = backend::emitPtx(*module, target);
+  if (!ptx)
+    return kernel.emitError(llvm::toString(ptx.takeError()));
+  out << *ptx;
+  return success();
+}
+
+LogicalResult process(llvm::SourceMgr &source, MLIRContext &context, const tile::Options &options,
+                      raw_ostream &out) {
+  const OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(source, &context);
+  if (!module)
+    return failure();
+  for (func::FuncOp kernel : module.get().getOps<func::FuncOp>()) {
+    for (const tile::Pass &pass : tile::passes()) {
+      if (failed(pass.run(kernel, options)) || failed(verify(kernel)))
+        return failure();
+      if (pass.name == last)
+        break;
+    }
+    if (output == Output::Mlir)
+      out << kernel << "\n";
+    else if (failed(emit(kernel, options, out)))
+      return failure();
+  }
+  return success();
+}
+
+int refuse(const Twine &message) {
+  llvm::errs() << "error: " << message << "\n";
+  return 1;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  const llvm::InitLLVM init(argc, argv);
+  cl::HideUnrelatedOptions(category);
+  cl::ParseCommandLineOptions(argc, argv, "Runs the tile compiler on each part of an MLIR file\n");
+  const std::optional<target::Arch> gpu = target::findArch(arch);
+  if (!gpu)
+    return refuse("unknown architecture `" + arch + "`");
+  const auto names = llvm::map_range(tile::passes(), [](const tile::Pass &p) { return p.name; });
+  if (!last.empty() && (!llvm::is_contained(names, last) || output != Output::Mlir))
+    return refuse("--until goes with --emit=mlir, and takes one of " + llvm::join(names, ", "));
+  std::string error;
+  auto file = openInputFile(input, &error);
+  if (!file)
+    return refuse(error);
+
+  const tile::Options options{.arch = *gpu, .warps = warps};
+  const auto part = [&](std::unique_ptr<llvm::MemoryBuffer> text, raw_ostream &out) {
+    MLIRContext context(MLIRContext::Threading::DISABLED);
+    context.printOpOnDiagnostic(false);
+    tile::loadDialects(context);
+    llvm::SourceMgr source;
+    source.AddNewSourceBuffer(std::move(text), SMLoc());
+    if (!expectErrors) {
+      const SourceMgrDiagnosticHandler handler(source, &context);
+      return process(source, context, options, out);
+    }
+    SourceMgrDiagnosticVerifierHandler handler(source, &context);
+    (void)process(source, context, options, out);
+    return handler.verify();
+  };
+  return failed(splitAndProcessBuffer(std::move(file), part, llvm::outs())) ? 1 : 0;
+}
