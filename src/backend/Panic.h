@@ -2,12 +2,12 @@
 //
 // Until just before PTX is written, a panic is one call that does not return:
 //
-//   call void @__rutile_panic(i32 site, ptr message, i64 length, i64 first, i64 second)
+//   call void @__rutile_panic(i32 site, ptr message, i64 length, i64 first, i64 second, ...)
 //
 // `site` is a position in the bundle's table of source locations, or 0. Keeping the locations out
-// of the module means that moving a kernel within its file changes no PTX. `message` should fold
-// to a constant; in it, the markers of support/PanicRecord.h stand for the two operands, which the
-// host formats. A message with site 0 may start with its own "file:line:column: ".
+// of the module means that moving a kernel within its file changes no PTX. In `message`, the
+// markers of support/PanicRecord.h stand for the 64-bit values that follow, which the host formats.
+// A message with site 0 may start with its own "file:line:column: ".
 #pragma once
 
 namespace llvm {
@@ -19,6 +19,9 @@ class Value;
 
 namespace rutile::backend {
 
+/// The module flag that names the module's table of source locations, as a 64-bit integer.
+inline constexpr const char *locationsFlag = "rutile.locations";
+
 /// The operands of a panic call.
 enum PanicOperand : unsigned { Site, Message, MessageLength, FirstValue, SecondValue };
 
@@ -28,7 +31,7 @@ llvm::Function *panicFunction(llvm::Module &module);
 /// Whether `value` is a call of `__rutile_panic`.
 bool isPanic(const llvm::Value *value);
 
-/// Whether every path from `block` ends in a panic, with no other side effect on the way.
+/// Whether every path from `block` ends in a panic, within a few blocks.
 bool onlyPanics(const llvm::BasicBlock *block);
 
 /// Replaces the panic calls with code that fills in the host's record and traps.

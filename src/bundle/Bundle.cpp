@@ -55,7 +55,8 @@ uint64_t checksum(std::string_view bytes) {
   throw Error("the kernel bundle is damaged (" + how + "); build the program again");
 }
 
-template <typename T> T readAt(std::string_view bytes, size_t offset) {
+template <typename T>
+T readAt(std::string_view bytes, size_t offset) {
   T value;
   std::memcpy(&value, bytes.data() + offset, sizeof value);
   return value;
@@ -119,7 +120,7 @@ std::vector<const Section *> Bundle::imagesFor(int deviceSm, target::PtxVersion 
     return std::tuple(s->kind == Kind::Cubin, s->arch.sm, s->arch.variant == target::Variant::Exact,
                       s->arch.variant == target::Variant::Family);
   };
-  std::ranges::stable_sort(images, [&](auto *a, auto *b) { return merit(a) > merit(b); });
+  std::ranges::sort(images, [&](auto *a, auto *b) { return merit(a) > merit(b); });
   return images;
 }
 

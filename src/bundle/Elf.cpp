@@ -14,7 +14,8 @@ constexpr Elf64_Half machine = EM_AARCH64;
 constexpr Elf64_Half machine = EM_X86_64;
 #endif
 
-template <typename T> std::string_view bytesOf(const T &value) {
+template <typename T>
+std::string_view bytesOf(const T &value) {
   return {reinterpret_cast<const char *>(&value), sizeof value};
 }
 
@@ -24,7 +25,8 @@ std::optional<std::string_view> slice(std::string_view file, uint64_t offset, ui
   return file.substr(offset, size);
 }
 
-template <typename T> std::optional<T> readAt(std::string_view file, uint64_t offset) {
+template <typename T>
+std::optional<T> readAt(std::string_view file, uint64_t offset) {
   std::optional<std::string_view> bytes = slice(file, offset, sizeof(T));
   if (!bytes)
     return std::nullopt;

@@ -26,21 +26,9 @@ std::optional<SourceLine> lineAt(const SourceLocation &location) {
   return SourceLine{source->substr(start, source->find_first_of("\r\n", start) - start), start};
 }
 
-std::string quoted(const std::string &text) {
-  std::string result = "\"";
-  for (unsigned char c : text) {
-    char escape[8];
-    if (c < 0x20 || c == '"' || c == '\\')
-      result.append(escape, std::snprintf(escape, sizeof escape, "\\u%04x", c));
-    else
-      result += static_cast<char>(c);
-  }
-  return result + '"';
-}
-
 std::string jsonFields(const std::string &level, const std::string &message,
                        const std::string &spans, const std::string &children) {
-  return R"("level":)" + quoted(level) + R"(,"message":)" + quoted(message) +
+  return R"("level":)" + quote(level) + R"(,"message":)" + quote(message) +
          R"(,"code":null,"spans":[)" + spans + R"(],"children":[)" + children + "]";
 }
 
@@ -53,7 +41,7 @@ std::string jsonSpan(const SourceLocation &location) {
     return ",\"" + name + "_start\":" + std::to_string(start) + ",\"" + name +
            "_end\":" + std::to_string(end);
   };
-  return R"({"file_name":)" + quoted(location.file) + range("byte", offset, offset + 1) +
+  return R"({"file_name":)" + quote(location.file) + range("byte", offset, offset + 1) +
          range("line", location.line, location.line) + range("column", column, column + 1) +
          R"(,"is_primary":true,"text":[],"label":null,"suggested_replacement":null,)"
          R"("suggestion_applicability":null,"expansion":null})";
@@ -94,7 +82,7 @@ std::string Diagnostic::json() const {
     addChild("help", help);
   return R"({"$message_type":"diagnostic",)" +
          jsonFields(warning ? "warning" : "error", message, jsonSpan(location), children) +
-         R"(,"rendered":)" + quoted(render()) + "}\n";
+         R"(,"rendered":)" + quote(render()) + "}\n";
 }
 
 void Diagnostic::print(bool asJson) const {

@@ -56,6 +56,18 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::string quote(std::string_view text) {
+  std::string result = "\"";
+  for (unsigned char c : text) {
+    char escape[8];
+    if (c < 0x20 || c == 0x7f || c == '"' || c == '\\')
+      result.append(escape, std::snprintf(escape, sizeof escape, "\\u%04x", c));
+    else
+      result += static_cast<char>(c);
+  }
+  return result + '"';
+}
+
 std::optional<std::string> environment(const char *name) {
   const char *value = std::getenv(name);
   return value && *value ? std::optional<std::string>(value) : std::nullopt;

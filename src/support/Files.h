@@ -23,6 +23,9 @@ void writeFile(const Path &path, std::string_view contents);
 /// The pieces of `text` between `separator`s, without the empty ones.
 std::vector<std::string> split(std::string_view text, char separator);
 
+/// `text` as a string of JSON or TOML.
+std::string quote(std::string_view text);
+
 /// The value of an environment variable; empty if it is unset or blank.
 std::optional<std::string> environment(const char *name);
 

@@ -9,19 +9,32 @@ namespace rutile {
 /// zero, a panic only traps.
 inline constexpr const char *panicRecordVariable = "__rutile_panic_record";
 
-/// Bytes that stand for the two operands in a message, in decimal. UTF-8 never contains them.
-inline constexpr char firstValueMarker = '\xF8';
-inline constexpr char secondValueMarker = '\xF9';
+/// In a message, three bytes stand for a value: this marker, which UTF-8 never contains, the
+/// value's position as a digit, and a `PanicValue`.
+inline constexpr char panicValueMarker = '\xF8';
+
+/// How the host prints a value.
+enum class PanicValue : char {
+  Unsigned = 'u',
+  Signed = 'i',
+  Hexadecimal = 'x',
+  Float = 'f',
+  Double = 'd',
+  Bool = 'b',
+};
+
+/// A message has at most this many values.
+inline constexpr unsigned maxPanicValues = 8;
 
 /// The layout is shared with compiled kernels, so fields are never moved.
 struct PanicRecord {
   uint32_t written; ///< Set last.
   uint32_t site;
   uint64_t locations; ///< Names the table of source locations that `site` refers to.
-  uint64_t values[2];
+  uint64_t values[maxPanicValues];
   uint32_t block[3];
   uint32_t thread[3];
-  char text[968]; ///< The kernel's name, a line feed, the message, and a zero.
+  char text[920]; ///< The kernel's name, a line feed, the message, and a zero.
 };
 
 static_assert(sizeof(PanicRecord) == 1024);

@@ -1,0 +1,57 @@
+// Recognising the branches that guard against a panic.
+#pragma once
+
+#include "backend/Panic.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Instructions.h>
+
+#include <optional>
+
+namespace rutile::backend {
+
+/// `index < limit`, unsigned.
+struct Bound {
+  llvm::Value *index;
+  llvm::Value *limit;
+};
+
+/// The bound that holds exactly when `branch` goes to its successor number `successor`.
+inline std::optional<Bound> boundOnEdge(const llvm::BranchInst &branch, unsigned successor) {
+  auto *compare = llvm::dyn_cast<llvm::ICmpInst>(branch.getCondition());
+  if (!compare || !compare->getOperand(0)->getType()->isIntegerTy())
+    return std::nullopt;
+  auto predicate = successor == 0 ? compare->getPredicate() : compare->getInversePredicate();
+  llvm::Value *left = compare->getOperand(0), *right = compare->getOperand(1);
+  if (predicate == llvm::ICmpInst::ICMP_ULT)
+    return Bound{left, right};
+  if (predicate == llvm::ICmpInst::ICMP_UGT)
+    return Bound{right, left};
+  auto *constant = llvm::dyn_cast<llvm::ConstantInt>(right);
+  if (predicate == llvm::ICmpInst::ICMP_ULE && constant && !constant->isMinusOne())
+    return Bound{left, llvm::ConstantInt::get(right->getType(), constant->getValue() + 1)};
+  return std::nullopt;
+}
+
+/// A conditional branch of which one side only panics.
+struct Check {
+  llvm::BranchInst *branch;
+  unsigned passIndex;
+
+  llvm::BasicBlock *pass() const { return branch->getSuccessor(passIndex); }
+  llvm::BasicBlock *fail() const { return branch->getSuccessor(1 - passIndex); }
+  std::optional<Bound> bound() const { return boundOnEdge(*branch, passIndex); }
+
+  /// The check that ends `block`, if any.
+  static std::optional<Check> at(llvm::BasicBlock &block) {
+    auto *branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
+    if (!branch || !branch->isConditional())
+      return std::nullopt;
+    bool firstFails = onlyPanics(branch->getSuccessor(0));
+    if (firstFails == onlyPanics(branch->getSuccessor(1)))
+      return std::nullopt;
+    return Check{branch, firstFails ? 1U : 0U};
+  }
+};
+
+} // namespace rutile::backend

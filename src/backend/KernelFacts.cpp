@@ -1,0 +1,133 @@
+#include "backend/KernelFacts.h"
+
+#include "backend/Panic.h"
+#include "backend/Passes.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+using namespace llvm;
+
+namespace rutile::backend {
+namespace {
+
+constexpr uint64_t maxBlock[] = {1024, 1024, 64};
+constexpr uint64_t maxGrid[] = {0x7fffffff, 65535, 65535};
+
+std::array<uint32_t, 3> readNumbers(const Function &kernel, StringRef name) {
+  std::array<uint32_t, 3> numbers{};
+  if (!kernel.hasFnAttribute(name))
+    return numbers;
+  StringRef text = kernel.getFnAttribute(name).getValueAsString();
+  for (uint32_t &number : numbers) {
+    if (text.split(',').first.getAsInteger(10, number))
+      number = 1;
+    text = text.split(',').second;
+  }
+  return numbers;
+}
+
+/// The lowest and the highest value of a special register, such as "tid.x".
+std::optional<std::pair<uint64_t, uint64_t>> boundsOf(StringRef name, const KernelFacts &facts) {
+  auto [kind, axisName] = name.split('.');
+  if (axisName.size() != 1 || !StringRef("xyz").contains(axisName))
+    return std::nullopt;
+  unsigned axis = axisName[0] - 'x';
+  bool unused = facts.domain != 0 && axis >= facts.domain;
+  uint64_t exact = unused ? 1 : facts.block[axis];
+  uint64_t threads =
+      exact ? exact : std::min<uint64_t>(maxBlock[axis], facts.maxThreads ? facts.maxThreads : -1U);
+  uint64_t blocks = unused ? 1 : maxGrid[axis];
+  if (facts.coordinatesFit32 && exact)
+    blocks = std::min(blocks, (uint64_t(1) << 32) / exact);
+  if (kind == "tid")
+    return {{0, threads - 1}};
+  if (kind == "ntid")
+    return {{exact ? exact : 1, threads}};
+  if (kind == "ctaid")
+    return {{0, blocks - 1}};
+  if (kind == "nctaid")
+    return {{1, blocks}};
+  return std::nullopt;
+}
+
+bool boundRegister(IntrinsicInst &call, const KernelFacts &facts) {
+  StringRef name = call.getCalledFunction()->getName();
+  auto bounds =
+      name.consume_front("llvm.nvvm.read.ptx.sreg.") ? boundsOf(name, facts) : std::nullopt;
+  if (!bounds)
+    return false;
+  auto [low, high] = *bounds;
+  if (low == high) {
+    call.replaceAllUsesWith(ConstantInt::get(call.getType(), low));
+    call.eraseFromParent();
+    return true;
+  }
+  ConstantRange range(APInt(32, low), APInt(32, high + 1));
+  if (std::optional<ConstantRange> known = call.getRange(); known && range.contains(*known))
+    return false;
+  call.addRangeRetAttr(range);
+  return true;
+}
+
+bool isIndexPanic(const Instruction &instruction) {
+  StringRef message;
+  return isPanic(&instruction) && getConstantStringInfo(instruction.getOperand(Message), message) &&
+         message.starts_with("index out of bounds: the len is \xF8");
+}
+
+} // namespace
+
+void KernelFacts::writeTo(Function &kernel) const {
+  auto triple = [](const auto &v) { return formatv("{0},{1},{2}", v[0], v[1], v[2]).str(); };
+  if (block[0] != 0)
+    kernel.addFnAttr("nvvm.reqntid", triple(block));
+  else if (maxThreads != 0)
+    kernel.addFnAttr("nvvm.maxntid", utostr(maxThreads));
+  if (minBlocks != 0)
+    kernel.addFnAttr("nvvm.minctasm", utostr(minBlocks));
+  if (cluster[0] != 0)
+    kernel.addFnAttr("nvvm.cluster_dim", triple(cluster));
+  if (domain != 0)
+    kernel.addFnAttr("rutile.domain", utostr(domain));
+  if (coordinatesFit32)
+    kernel.addFnAttr("rutile.coordinates-fit-32");
+  if (uncheckedIndexing)
+    kernel.addFnAttr("rutile.unchecked-indexing");
+}
+
+KernelFacts KernelFacts::readFrom(const Function &kernel) {
+  std::array<uint32_t, 3> most = readNumbers(kernel, "nvvm.maxntid");
+  return {.maxThreads = most[0] * most[1] * most[2],
+          .minBlocks = readNumbers(kernel, "nvvm.minctasm")[0],
+          .block = readNumbers(kernel, "nvvm.reqntid"),
+          .cluster = readNumbers(kernel, "nvvm.cluster_dim"),
+          .domain = readNumbers(kernel, "rutile.domain")[0],
+          .coordinatesFit32 = kernel.hasFnAttribute("rutile.coordinates-fit-32"),
+          .uncheckedIndexing = kernel.hasFnAttribute("rutile.unchecked-indexing")};
+}
+
+bool applyKernelFacts(Function &function, FunctionAnalysisManager &) {
+  if (function.getCallingConv() != CallingConv::PTX_Kernel)
+    return false;
+  KernelFacts facts = KernelFacts::readFrom(function);
+  bool changed = false;
+  for (BasicBlock &block : function) {
+    for (Instruction &instruction : make_early_inc_range(block)) {
+      if (auto *call = dyn_cast<IntrinsicInst>(&instruction)) {
+        changed |= boundRegister(*call, facts);
+      } else if (facts.uncheckedIndexing && isIndexPanic(instruction)) {
+        changeToUnreachable(&instruction);
+        changed = true;
+        break;
+      }
+    }
+  }
+  return changed;
+}
+
+} // namespace rutile::backend

@@ -1,0 +1,212 @@
+// LLVM 22 writes every `atomicrmw` as a relaxed one of the default scope, and writes atomics on the
+// stack, which PTX forbids. So they become inline PTX here, or a loop around a compare-and-swap,
+// whose ordering LLVM does keep.
+#include "backend/Passes.h"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
+using namespace llvm;
+using namespace llvm::NVPTXAS;
+
+namespace rutile::backend {
+namespace {
+
+Value *addressOf(Instruction &atomic) { return atomic.getOperand(isa<StoreInst>(atomic) ? 1 : 0); }
+
+/// The one state space that `address` can point into, or the generic space.
+unsigned spaceOf(Value *address) {
+  if (unsigned space = address->getType()->getPointerAddressSpace())
+    return space;
+  SmallVector<const Value *> objects;
+  getUnderlyingObjects(address, objects, nullptr, /*MaxLookup=*/0);
+  auto space = [](const Value *object) -> unsigned {
+    auto *parameter = dyn_cast<Argument>(object);
+    if (isa<AllocaInst>(object) || (parameter && parameter->hasByValAttr()))
+      return ADDRESS_SPACE_LOCAL;
+    unsigned own = object->getType()->getPointerAddressSpace();
+    bool global =
+        isa<GlobalVariable>(object) ||
+        (parameter && parameter->getParent()->getCallingConv() == CallingConv::PTX_Kernel);
+    return own == ADDRESS_SPACE_GENERIC && global ? ADDRESS_SPACE_GLOBAL : own;
+  };
+  return !objects.empty() && all_equal(map_range(objects, space)) ? space(objects.front())
+                                                                  : ADDRESS_SPACE_GENERIC;
+}
+
+/// No other thread can see a thread's stack.
+void makePlain(Instruction &atomic) {
+  if (auto *update = dyn_cast<AtomicRMWInst>(&atomic))
+    lowerAtomicRMWInst(update);
+  else if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(&atomic))
+    lowerAtomicCmpXchgInst(exchange);
+  else if (auto *load = dyn_cast<LoadInst>(&atomic))
+    load->setAtomic(AtomicOrdering::NotAtomic);
+  else
+    cast<StoreInst>(atomic).setAtomic(AtomicOrdering::NotAtomic);
+}
+
+/// Chooses at run time between `atomic` and a plain copy of it for the stack.
+void guardAgainstStack(Instruction &atomic) {
+  IRBuilder<> builder(&atomic);
+  Value *onStack = builder.CreateIntrinsic(Intrinsic::nvvm_isspacep_local, addressOf(atomic));
+  Instruction *stackSide = nullptr, *otherSide = nullptr;
+  SplitBlockAndInsertIfThenElse(onStack, atomic.getIterator(), &stackSide, &otherSide);
+  Instruction *plain = atomic.clone();
+  plain->insertBefore(stackSide->getIterator());
+  if (!atomic.use_empty()) {
+    PHINode *result = PHINode::Create(atomic.getType(), 2, "", atomic.getIterator());
+    atomic.replaceAllUsesWith(result);
+    result->addIncoming(plain, stackSide->getParent());
+    result->addIncoming(&atomic, otherSide->getParent());
+  }
+  atomic.moveBefore(otherSide->getIterator());
+  makePlain(*plain);
+}
+
+/// The operation and type of PTX's `atom`, such as "min.s32"; empty if it has none.
+std::string ptxOperation(const AtomicRMWInst &update) {
+  Type *type = update.getType();
+  unsigned bits = update.getDataLayout().getTypeSizeInBits(type);
+  auto named = [&](StringRef name) {
+    return bits == 32 || bits == 64 ? name.str() + std::to_string(bits) : "";
+  };
+  if (type->isVectorTy())
+    return "";
+  switch (update.getOperation()) {
+  case AtomicRMWInst::Xchg:
+    return named("exch.b");
+  case AtomicRMWInst::Add:
+  case AtomicRMWInst::Sub:
+    return named("add.u");
+  case AtomicRMWInst::FAdd:
+  case AtomicRMWInst::FSub:
+    return type->isHalfTy() ? "add.noftz.f16" : named("add.f");
+  case AtomicRMWInst::And:
+    return named("and.b");
+  case AtomicRMWInst::Or:
+    return named("or.b");
+  case AtomicRMWInst::Xor:
+    return named("xor.b");
+  case AtomicRMWInst::Min:
+    return named("min.s");
+  case AtomicRMWInst::Max:
+    return named("max.s");
+  case AtomicRMWInst::UMin:
+    return named("min.u");
+  case AtomicRMWInst::UMax:
+    return named("max.u");
+  default:
+    return "";
+  }
+}
+
+StringRef ptxScope(const AtomicRMWInst &update) {
+  StringRef name = update.getContext().getSyncScopeName(update.getSyncScopeID()).value_or("");
+  if (name == "block" || name == "singlethread")
+    return "cta";
+  return name == "device" ? "gpu" : name == "cluster" ? "cluster" : "sys";
+}
+
+StringRef ptxOrdering(AtomicOrdering order) {
+  if (isAcquireOrStronger(order))
+    return isReleaseOrStronger(order) ? "acq_rel" : "acquire";
+  return isReleaseOrStronger(order) ? "release" : "relaxed";
+}
+
+Value *emitPtxAtomic(IRBuilder<> &builder, AtomicRMWInst &update, StringRef operation) {
+  if (update.getOrdering() == AtomicOrdering::SequentiallyConsistent)
+    builder.CreateFence(AtomicOrdering::SequentiallyConsistent, update.getSyncScopeID());
+  Value *value = update.getValOperand();
+  if (update.getOperation() == AtomicRMWInst::Sub)
+    value = builder.CreateNeg(value);
+  if (update.getOperation() == AtomicRMWInst::FSub)
+    value = builder.CreateFNeg(value);
+  unsigned bits = update.getDataLayout().getTypeSizeInBits(value->getType());
+  value = builder.CreateBitOrPointerCast(value, builder.getIntNTy(bits));
+
+  unsigned space = spaceOf(update.getPointerOperand());
+  if (space != ADDRESS_SPACE_SHARED && space != ADDRESS_SPACE_GLOBAL)
+    space = ADDRESS_SPACE_GENERIC;
+  Value *address = builder.CreateAddrSpaceCast(update.getPointerOperand(), builder.getPtrTy(space));
+  bool shared = space == ADDRESS_SPACE_SHARED;
+  // `red` gives no result, and so cannot acquire.
+  bool reduce = update.use_empty() && !isAcquireOrStronger(update.getOrdering()) &&
+                update.getOperation() != AtomicRMWInst::Xchg;
+  std::string text = formatv("{0}.{1}.{2}{3}.{4} {5};", reduce ? "red" : "atom",
+                             ptxOrdering(update.getOrdering()), ptxScope(update),
+                             shared                          ? ".shared"
+                             : space == ADDRESS_SPACE_GLOBAL ? ".global"
+                                                             : "",
+                             operation, reduce ? "[$0], $1" : "$0, [$1], $2");
+  std::string reg = bits == 16 ? "h" : bits == 32 ? "r" : "l";
+  std::string constraints = (reduce ? "" : "=" + reg + ",") + (shared ? "r," : "l,") + reg;
+  auto *type = FunctionType::get(reduce ? builder.getVoidTy() : value->getType(),
+                                 {address->getType(), value->getType()}, false);
+  Value *old = builder.CreateCall(InlineAsm::get(type, text, constraints + ",~{memory}", true),
+                                  {address, value});
+  return reduce ? PoisonValue::get(update.getType())
+                : builder.CreateBitOrPointerCast(old, update.getType());
+}
+
+Value *emitSwapLoop(IRBuilder<> &builder, AtomicRMWInst &update) {
+  Type *bits = builder.getIntNTy(update.getDataLayout().getTypeSizeInBits(update.getType()));
+  Value *address = update.getPointerOperand();
+  LoadInst *first = builder.CreateAlignedLoad(bits, address, update.getAlign());
+  first->setAtomic(AtomicOrdering::Monotonic, update.getSyncScopeID());
+  BasicBlock *before = update.getParent();
+  BasicBlock *loop = before->splitBasicBlock(&update);
+  BasicBlock *after = loop->splitBasicBlock(&update);
+  loop->getTerminator()->eraseFromParent();
+
+  builder.SetInsertPoint(loop);
+  PHINode *seen = builder.CreatePHI(bits, 2);
+  Value *old = builder.CreateBitOrPointerCast(seen, update.getType());
+  Value *wanted = buildAtomicRMWValue(update.getOperation(), builder, old, update.getValOperand());
+  Value *attempt = builder.CreateAtomicCmpXchg(
+      address, seen, builder.CreateBitOrPointerCast(wanted, bits), update.getAlign(),
+      update.getOrdering(), AtomicOrdering::Monotonic, update.getSyncScopeID());
+  seen->addIncoming(first, before);
+  seen->addIncoming(builder.CreateExtractValue(attempt, 0), loop);
+  builder.CreateCondBr(builder.CreateExtractValue(attempt, 1), after, loop);
+  return old;
+}
+
+} // namespace
+
+bool lowerAtomics(Function &function, FunctionAnalysisManager &) {
+  SmallVector<Instruction *> atomics;
+  bool hasStack = function.getCallingConv() != CallingConv::PTX_Kernel;
+  for (Instruction &instruction : instructions(function)) {
+    hasStack |= isa<AllocaInst>(instruction);
+    if (instruction.isAtomic() && !isa<FenceInst>(instruction))
+      atomics.push_back(&instruction);
+  }
+  for (Instruction *atomic : atomics) {
+    unsigned space = spaceOf(addressOf(*atomic));
+    if (space == ADDRESS_SPACE_LOCAL) {
+      makePlain(*atomic);
+      continue;
+    }
+    if (space == ADDRESS_SPACE_GENERIC && hasStack)
+      guardAgainstStack(*atomic);
+    if (auto *update = dyn_cast<AtomicRMWInst>(atomic)) {
+      IRBuilder<> builder(update);
+      std::string operation = ptxOperation(*update);
+      update->replaceAllUsesWith(operation.empty() ? emitSwapLoop(builder, *update)
+                                                   : emitPtxAtomic(builder, *update, operation));
+      update->eraseFromParent();
+    }
+  }
+  return !atomics.empty();
+}
+
+} // namespace rutile::backend

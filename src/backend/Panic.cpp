@@ -1,0 +1,151 @@
+#include "backend/Panic.h"
+
+#include "backend/KernelFacts.h"
+#include "support/PanicRecord.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/AsmParser/Parser.h>
+#include <llvm/IR/CFG.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/MemoryBufferRef.h>
+#include <llvm/Support/SourceMgr.h>
+
+#include <cstddef>
+
+using namespace llvm;
+
+namespace rutile::backend {
+namespace {
+
+constexpr StringLiteral panicName = "__rutile_panic";
+
+constexpr char reportSource[] = {
+#embed "Report.ll" suffix(, )
+    0};
+
+static_assert(offsetof(PanicRecord, values) == 16 && offsetof(PanicRecord, block) == 80 &&
+                  offsetof(PanicRecord, text) == 104 && sizeof(PanicRecord::text) == 920,
+              "Report.ll has the record's layout");
+
+/// Adds Report.ll to `module`, taking `valueCount` values.
+Function *defineReport(Module &module, unsigned valueCount) {
+  std::string parameters, stores;
+  for (unsigned i = 0; i < valueCount; ++i) {
+    std::string n = std::to_string(i);
+    parameters += ", i64 %value" + n;
+    stores += "%at" + n + " = getelementptr i64, ptr addrspace(1) %values, i32 " + n + "\n";
+    stores += "store i64 %value" + n + ", ptr addrspace(1) %at" + n + "\n";
+  }
+  auto *table = mdconst::extract_or_null<ConstantInt>(module.getModuleFlag(locationsFlag));
+  std::string source = reportSource;
+  auto fill = [&](StringRef blank, const std::string &text) {
+    source.replace(source.rfind(blank), blank.size(), text);
+  };
+  fill("$PARAMETERS", parameters);
+  fill("$STORES", stores);
+  fill("$TABLE", std::to_string(table ? table->getSExtValue() : 0));
+
+  // The parser needs names, even where the rest of the compiler does without.
+  bool discarded = module.getContext().shouldDiscardValueNames();
+  module.getContext().setDiscardValueNames(false);
+  SMDiagnostic problem;
+  if (parseAssemblyInto(MemoryBufferRef(source, "Report.ll"), &module, nullptr, problem))
+    report_fatal_error("Report.ll: " + problem.getMessage());
+  module.getContext().setDiscardValueNames(discarded);
+  return module.getFunction("__rutile_report");
+}
+
+/// The name of the kernel that reaches `function`; empty unless there is just one.
+std::string kernelReaching(const Function &function) {
+  SetVector<const Value *> reached;
+  reached.insert(&function);
+  SmallSetVector<StringRef, 1> names;
+  for (size_t i = 0; i < reached.size(); ++i) {
+    if (auto *instruction = dyn_cast<Instruction>(reached[i])) {
+      reached.insert(instruction->getFunction());
+      continue;
+    }
+    if (auto *kernel = dyn_cast<Function>(reached[i]);
+        kernel && kernel->getCallingConv() == CallingConv::PTX_Kernel)
+      names.insert(kernel->hasFnAttribute(kernelNameAttribute)
+                       ? kernel->getFnAttribute(kernelNameAttribute).getValueAsString()
+                       : kernel->getName());
+    reached.insert_range(reached[i]->users());
+  }
+  return names.size() == 1 ? names.front().str() : "";
+}
+
+bool onlyPanicsWithin(const BasicBlock *block, unsigned &budget) {
+  if (budget == 0)
+    return false;
+  --budget;
+  const Instruction *last = block->getTerminator();
+  if (isa<UnreachableInst>(last))
+    return true;
+  return !succ_empty(block) && none_of(*block, [](const Instruction &instruction) {
+    return instruction.mayHaveSideEffects();
+  }) && all_of(successors(block), [&](const BasicBlock *next) {
+    return onlyPanicsWithin(next, budget);
+  });
+}
+
+} // namespace
+
+Function *panicFunction(Module &module) {
+  IRBuilder<> builder(module.getContext());
+  Type *word = builder.getInt64Ty();
+  auto *type = FunctionType::get(
+      builder.getVoidTy(), {builder.getInt32Ty(), builder.getPtrTy(), word, word, word}, true);
+  auto *function = cast<Function>(module.getOrInsertFunction(panicName, type).getCallee());
+  // Merged panics would choose their operands on the path that does not panic.
+  for (Attribute::AttrKind kind : {Attribute::NoReturn, Attribute::NoUnwind, Attribute::Cold,
+                                   Attribute::NoMerge, Attribute::NoSync, Attribute::NoCallback})
+    function->addFnAttr(kind);
+  function->setMemoryEffects(MemoryEffects::argMemOnly(ModRefInfo::Ref) |
+                             MemoryEffects::inaccessibleMemOnly());
+  return function;
+}
+
+bool isPanic(const Value *value) {
+  auto *call = dyn_cast<CallInst>(value);
+  return call && call->getCalledOperand()->getName() == panicName;
+}
+
+bool onlyPanics(const BasicBlock *block) {
+  unsigned budget = 160;
+  return onlyPanicsWithin(block, budget);
+}
+
+void lowerPanics(Module &module) {
+  Function *panic = module.getFunction(panicName);
+  if (!panic || panic->use_empty())
+    return;
+  unsigned valueCount = 0;
+  DenseMap<Function *, std::string> kernels;
+  for (User *user : panic->users()) {
+    auto *call = cast<CallInst>(user);
+    valueCount = std::max(valueCount, std::min(call->arg_size() - FirstValue, maxPanicValues));
+    if (auto [kernel, added] = kernels.try_emplace(call->getFunction()); added)
+      kernel->second = kernelReaching(*call->getFunction());
+  }
+  Function *report = defineReport(module, valueCount);
+
+  StringMap<Constant *> names;
+  for (User *user : make_early_inc_range(panic->users())) {
+    auto *call = cast<CallInst>(user);
+    IRBuilder<> builder(call);
+    const std::string &kernel = kernels[call->getFunction()];
+    Constant *&name = names[kernel];
+    if (!name)
+      name = builder.CreateGlobalString(kernel + "\n", "kernel_name");
+    SmallVector<Value *> arguments{name};
+    append_range(arguments, call->args());
+    arguments.resize(report->arg_size(), PoisonValue::get(builder.getInt64Ty()));
+    builder.CreateCall(report, arguments);
+    call->eraseFromParent();
+  }
+  panic->eraseFromParent();
+}
+
+} // namespace rutile::backend

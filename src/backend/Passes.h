@@ -1,0 +1,27 @@
+// Our own passes. Pipeline.cpp gives their order; each is in the file of its name, and gives
+// whether it changed the function.
+#pragma once
+
+#include <llvm/IR/PassManager.h>
+
+namespace rutile::backend {
+
+/// Folds the thread and block registers that a kernel's facts fix, and bounds the others.
+bool applyKernelFacts(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Marks the frozen parameters that a kernel really only reads, for the read-only cache.
+bool markReadOnly(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Tests a loop's bounds checks once, before it, and runs a copy without them if all will pass.
+bool hoistLoopChecks(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Joins a run of checks into one branch, so that the accesses behind them can overlap.
+bool mergeChecks(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Uses the cheaper, aligned barrier where whole warps provably arrive together.
+bool alignBarriers(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Writes atomic operations as PTX that keeps their ordering and scope.
+bool lowerAtomics(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+} // namespace rutile::backend

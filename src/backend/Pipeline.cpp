@@ -1,0 +1,102 @@
+// The order of the passes.
+#include "backend/Machine.h"
+#include "backend/Passes.h"
+
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Target/TargetMachine.h>
+
+using namespace llvm;
+
+namespace rutile::backend {
+namespace {
+
+using Transform = bool (*)(Function &, FunctionAnalysisManager &);
+
+constexpr std::pair<StringLiteral, Transform> ourPasses[] = {
+    {"rutile-kernel-facts", applyKernelFacts},     {"rutile-mark-read-only", markReadOnly},
+    {"rutile-hoist-loop-checks", hoistLoopChecks}, {"rutile-merge-checks", mergeChecks},
+    {"rutile-align-barriers", alignBarriers},      {"rutile-lower-atomics", lowerAtomics},
+};
+
+struct OurPass : PassInfoMixin<OurPass> {
+  explicit OurPass(Transform transform) : transform(transform) {}
+
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) const {
+    return transform(function, analyses) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+
+  Transform transform;
+};
+
+/// Where our passes go within LLVM's own pipeline.
+void extendPipeline(PassBuilder &builder) {
+  auto add = [&builder](FunctionPassManager &passes, StringRef pipeline) {
+    cantFail(builder.parsePassPipeline(passes, pipeline));
+  };
+  // After each round of inlining, more of a kernel is in the function that has its facts.
+  builder.registerPeepholeEPCallback([=](FunctionPassManager &passes, OptimizationLevel) {
+    add(passes, "rutile-kernel-facts,rutile-mark-read-only");
+  });
+  // Short loops are unrolled by now, and long ones not yet.
+  builder.registerVectorizerStartEPCallback([=](FunctionPassManager &passes, OptimizationLevel) {
+    add(passes, "loop-simplify,lcssa,rutile-hoist-loop-checks,simplifycfg,"
+                "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),loop(indvars)");
+  });
+}
+
+constexpr StringLiteral lightPipeline =
+    "always-inline,globaldce,function(sroa,early-cse,rutile-kernel-facts,"
+    "instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse,adce)";
+
+} // namespace
+
+Error runPasses(Module &module, StringRef pipeline, const Options &options) {
+  Options resolved = options;
+  resolved.arch.sm = std::max(options.arch.sm, 70);
+  std::unique_ptr<TargetMachine> machine = createMachine(resolved);
+  // Threads are a GPU's vector lanes. The back end joins neighbouring loads and stores itself.
+  PipelineTuningOptions tuning;
+  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.SLPVectorization = false;
+
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(machine.get(), tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.registerPipelineParsingCallback([](StringRef name, FunctionPassManager &passes,
+                                             ArrayRef<PassBuilder::PipelineElement>) {
+    const auto *found = find_if(ourPasses, [&](const auto &pass) { return pass.first == name; });
+    if (found != std::end(ourPasses))
+      passes.addPass(OurPass(found->second));
+    return found != std::end(ourPasses);
+  });
+  extendPipeline(builder);
+
+  ModulePassManager passes;
+  if (Error failure = builder.parsePassPipeline(passes, pipeline))
+    return failure;
+  passes.run(module, modules);
+  return Error::success();
+}
+
+void optimise(Module &module, const Options &options) {
+  auto stage = [&](StringRef name, StringRef pipeline) {
+    cantFail(runPasses(module, pipeline, options));
+    if (options.observer)
+      options.observer(name, module);
+  };
+  setTarget(module);
+  if (options.light)
+    return stage("optimised", lightPipeline);
+  stage("optimised", "function(rutile-kernel-facts),default<O3>");
+  stage("scheduled", "function(rutile-merge-checks,instcombine<no-verify-fixpoint>,"
+                     "rutile-align-barriers),globaldce");
+}
+
+} // namespace rutile::backend
