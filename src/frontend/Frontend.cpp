@@ -1,0 +1,121 @@
+#include "frontend/Frontend.h"
+
+#include "backend/Backend.h"
+#include "backend/Panic.h"
+#include "frontend/Diagnose.h"
+#include "frontend/Fingerprint.h"
+#include "frontend/Kernels.h"
+#include "frontend/Link.h"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+using namespace llvm;
+
+namespace rutile::frontend {
+namespace {
+
+/// Inlines what must be inlined and folds it; nothing here copies or merges a call.
+void fold(Module &module) {
+  cantFail(backend::runPasses(
+      module, "always-inline,globaldce,function(sroa,instcombine<no-verify-fixpoint>)"));
+}
+
+void dropUnreachable(Module &module) {
+  cantFail(backend::runPasses(module, "function(adce),globaldce"));
+}
+
+/// Every step that turns linked host bitcode into device code, in order.
+Error legalise(Module &module, const Options &options) {
+  auto stage = [&](StringRef name) {
+    if (options.observer)
+      options.observer(name, module);
+  };
+  stage("linked");
+
+  if (Error failure = linkLibraries(module, options.findLibdevice))
+    return failure;
+  retarget(module);
+  if (options.contract)
+    allowContraction(module);
+  if (Error failure = lowerIntrinsics(module))
+    return failure;
+  if (Error failure = placeSharedStatics(module))
+    return failure;
+  definePanics(module);
+  // Before any inlining, which would turn the attributes into metadata.
+  stripExclusiveAccess(module);
+  stage("retargeted");
+
+  fold(module);
+  unpackPanicArguments(module);
+  fold(module);
+  resolvePanicMessages(module);
+  stage("folded");
+  return Error::success();
+}
+
+/// Makes a module's text independent of where its source stands, and gives its fingerprint.
+std::string finish(Module &module, DeviceCode &code) {
+  dropUnreachable(module);
+  canonicalise(module);
+  SiteTable table{.sites = extractPanicSites(module)};
+  dropUnreachable(module);
+  canonicalise(module);
+  std::string hash = fingerprint(module);
+  table.id = std::stoull(hash.substr(0, 16), nullptr, 16);
+  module.addModuleFlag(Module::Override, backend::locationsFlag,
+                       ConstantInt::get(Type::getInt64Ty(module.getContext()), table.id));
+  code.siteTables.push_back(std::move(table));
+  return hash;
+}
+
+Error takeTileEntries(Module &module, DeviceCode &code) {
+  SmallVector<Function *> roots;
+  for (Function &function : module)
+    if (function.hasExternalLinkage() && function.getName().contains(tileRoot))
+      roots.push_back(&function);
+  for (Function *root : roots) {
+    ValueToValueMapTy copies;
+    std::unique_ptr<Module> entry = CloneModule(module, copies);
+    auto *entryRoot = cast<Function>(copies[root]);
+    for (Function &function : *entry)
+      if (&function != entryRoot && !function.isDeclaration())
+        function.setLinkage(GlobalValue::InternalLinkage);
+    finish(*entry, code);
+    // TILE: pack `*entry` and `*entryRoot` into `code.tileEntries` here.
+    root->setLinkage(GlobalValue::InternalLinkage);
+  }
+  return Error::success();
+}
+
+} // namespace
+
+Expected<DeviceCode> prepare(ArrayRef<std::string> inputs, const Options &options,
+                             LLVMContext &context) {
+  Expected<std::unique_ptr<Module>> linked = linkCrates(inputs, context);
+  if (!linked)
+    return linked.takeError();
+  Module &module = **linked;
+  if (Error failure = legalise(module, options))
+    return failure;
+
+  DeviceCode code;
+  if (Error failure = takeTileEntries(module, code))
+    return failure;
+  Expected<json::Array> kernels = buildKernels(module);
+  if (!kernels)
+    return kernels.takeError();
+  code.kernels = formatv("{0}", json::Value(std::move(*kernels)));
+  exportDeviceFunctions(module);
+  fold(module);
+  code.fingerprint = finish(module, code);
+  if (options.observer)
+    options.observer("kernels", module);
+  if (any_of(module, [](const Function &function) { return !function.isDeclaration(); }))
+    code.module = std::move(*linked);
+  return code;
+}
+
+} // namespace rutile::frontend

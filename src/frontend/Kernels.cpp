@@ -1,0 +1,272 @@
+#include "frontend/Kernels.h"
+
+#include "backend/Effects.h"
+#include "backend/KernelFacts.h"
+#include "frontend/Constants.h"
+#include "frontend/Diagnose.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+
+#include <map>
+
+using namespace llvm;
+
+namespace rutile::frontend {
+namespace {
+
+/// The version of what `cuda_device::__private` and this file agree on.
+constexpr uint32_t descriptorAbi = 1;
+
+/// What a GPU takes in all of a kernel's parameters together, on every driver.
+constexpr uint64_t maxParameterBytes = 4096;
+
+/// A kernel instance, from `cuda_device::__private::Descriptor`.
+struct Instance {
+  Function *entry = nullptr;
+  std::string id;
+  std::string name;
+  bool generic = false;
+  json::Object description;
+  backend::KernelFacts facts;
+};
+
+enum class ParameterKind : uint64_t { Value, SharedSlice, ExclusiveSlice, Length };
+
+/// One call of `__rutile_parameter(index, kind, size, alignment, probe)`.
+struct Parameter {
+  CallInst *call;
+
+  uint64_t operand(unsigned i) const {
+    return cast<ConstantInt>(call->getArgOperand(i))->getZExtValue();
+  }
+  uint64_t index() const { return operand(0); }
+  ParameterKind kind() const { return static_cast<ParameterKind>(operand(1)); }
+  /// Of the value; for a slice, of one element.
+  uint64_t size() const { return operand(2); }
+  Align alignment() const { return Align(operand(3)); }
+  bool isSlice() const {
+    return kind() == ParameterKind::SharedSlice || kind() == ParameterKind::ExclusiveSlice;
+  }
+
+  /// The probe takes a `&[T]`, which rustc marks read-only unless `T` has interior mutability.
+  bool isFrozen() const {
+    auto *probe = dyn_cast<Function>(call->getArgOperand(4));
+    return probe && probe->hasParamAttribute(0, Attribute::ReadOnly);
+  }
+
+  /// The type in which it is passed, or null for a block of bytes.
+  Type *scalarType() const {
+    if (isSlice())
+      return call->getType();
+    if (size() != alignment().value() || size() > 8)
+      return nullptr;
+    auto *load = call->hasOneUse() ? dyn_cast<LoadInst>(call->user_back()) : nullptr;
+    Type *read = load ? load->getType() : nullptr;
+    if (read && (read->isPointerTy() || read->isFloatTy() || read->isDoubleTy()) &&
+        call->getDataLayout().getTypeStoreSize(read) == size())
+      return read;
+    return Type::getIntNTy(call->getContext(), size() * 8);
+  }
+};
+
+Error mismatch() {
+  return error("the crate `cuda-device` does not match this version of the compiler",
+               "use the crates that came with `cargo rutile`, or the tool that came with them");
+}
+
+Expected<Instance> readInstance(CallInst &call) {
+  auto *descriptor = dyn_cast<GlobalVariable>(call.getArgOperand(0));
+  if (!descriptor || ConstantFields(*descriptor).word(0) != descriptorAbi)
+    return mismatch();
+  auto *low = dyn_cast<ConstantInt>(call.getArgOperand(1));
+  auto *high = dyn_cast<ConstantInt>(call.getArgOperand(2));
+  ConstantFields fields(*descriptor);
+  Expected<json::Value> description = json::parse(fields.text(40));
+  if (!description)
+    return description.takeError();
+  Instance instance{dyn_cast<Function>(call.getArgOperand(3))};
+  if (!low || !high || !instance.entry || !description->getAsObject())
+    return mismatch();
+  instance.id =
+      utohexstr(high->getZExtValue(), true, 16) + utohexstr(low->getZExtValue(), true, 16);
+  instance.generic = fields.word(4) != 0;
+  instance.name = fields.text(8);
+  instance.description = std::move(*description->getAsObject());
+  instance.description["module"] = fields.text(24).str();
+
+  uint64_t offset = 56;
+  auto next = [&] { return fields.word(std::exchange(offset, offset + 4)); };
+  backend::KernelFacts &facts = instance.facts;
+  facts.maxThreads = next();
+  facts.minBlocks = next();
+  facts.block = {next(), next(), next()};
+  facts.cluster = {next(), next(), next()};
+  facts.domain = next();
+  facts.coordinatesFit32 = next() != 0;
+  facts.uncheckedIndexing = next() != 0;
+  json::Object contract{{"domain", facts.domain},
+                        {"max_threads", facts.maxThreads},
+                        {"block", json::Array(facts.block)},
+                        {"cluster", json::Array(facts.cluster)},
+                        {"coordinates_u32", facts.coordinatesFit32}};
+  for (StringRef key : {"shared_min", "shared_max", "shared_alignment", "min_sm", "cooperative"})
+    contract[key] = next();
+  instance.description["contract"] = std::move(contract);
+  return instance;
+}
+
+/// The calls of an extern, each of which is the whole body of a root. The roots become internal.
+SmallVector<CallInst *> takeRoots(Module &module, StringRef callee) {
+  SmallVector<CallInst *> calls;
+  if (Function *marker = module.getFunction(callee)) {
+    for (User *user : marker->users()) {
+      calls.push_back(cast<CallInst>(user));
+      calls.back()->getFunction()->setLinkage(GlobalValue::InternalLinkage);
+    }
+  }
+  return calls;
+}
+
+/// Gives `function` exactly this name, unless something else that is visible has it.
+bool claimName(Function &function, const std::string &name) {
+  if (GlobalValue *holder = function.getParent()->getNamedValue(name)) {
+    if (!holder->hasLocalLinkage())
+      return false;
+    holder->setName(name + ".local");
+  }
+  function.setName(name);
+  return true;
+}
+
+json::Object describe(const Parameter &parameter) {
+  constexpr StringLiteral kinds[] = {"value", "slice", "mut_slice", "length"};
+  return json::Object{{"index", parameter.index()},
+                      {"kind", kinds[static_cast<size_t>(parameter.kind())]},
+                      {"size", parameter.size()},
+                      {"alignment", parameter.alignment().value()}};
+}
+
+void bind(const Parameter &parameter, Argument &argument, bool synchronises) {
+  LLVMContext &context = argument.getContext();
+  Value *address = &argument;
+  if (parameter.scalarType()) {
+    IRBuilder<> builder(&*argument.getParent()->getEntryBlock().begin());
+    address = builder.CreateAlloca(argument.getType());
+    builder.CreateStore(&argument, address);
+  } else {
+    argument.addAttr(Attribute::getWithByValType(
+        context, ArrayType::get(Type::getInt8Ty(context), parameter.size())));
+    argument.addAttr(Attribute::getWithAlignment(context, parameter.alignment()));
+  }
+  if (parameter.isSlice()) {
+    argument.addAttr(Attribute::getWithAlignment(context, parameter.alignment()));
+    argument.addAttr(Attribute::NonNull);
+  }
+  if (parameter.kind() == ParameterKind::SharedSlice && parameter.isFrozen())
+    argument.addAttr(Attribute::get(context, backend::frozenAttribute));
+  // The launch gives a mutable slice to this kernel alone, but to all of its threads.
+  if (parameter.kind() == ParameterKind::ExclusiveSlice && !synchronises)
+    argument.addAttr(Attribute::NoAlias);
+  // Slices of zero-sized elements, which alone can be longer, pass their length as a plain value.
+  if (parameter.kind() == ParameterKind::Length) {
+    argument.addAttr(Attribute::NoUndef);
+    argument.addAttr(Attribute::get(context, Attribute::Range,
+                                    ConstantRange(APInt(64, 0), APInt::getSignedMinValue(64))));
+  }
+  parameter.call->replaceAllUsesWith(address);
+  parameter.call->eraseFromParent();
+}
+
+Error buildKernel(Instance &instance, const std::string &symbol, bool synchronises) {
+  Function &entry = *instance.entry;
+  Function *request = entry.getParent()->getFunction("__rutile_parameter");
+  SmallVector<Parameter> parameters;
+  for (Instruction &instruction : instructions(entry))
+    if (auto *call = dyn_cast<CallInst>(&instruction); call && call->getCalledOperand() == request)
+      parameters.push_back({call});
+
+  SmallVector<Type *> types;
+  json::Array described;
+  uint64_t bytes = 0;
+  for (const Parameter &parameter : parameters) {
+    Type *scalar = parameter.scalarType();
+    types.push_back(scalar ? scalar : parameter.call->getType());
+    described.push_back(describe(parameter));
+    bytes = parameter.isSlice() ? alignTo(bytes, 8) + 8
+                                : alignTo(bytes, parameter.alignment()) + parameter.size();
+  }
+  if (bytes > maxParameterBytes)
+    return error("the parameters of kernel `" + instance.name + "` take " + Twine(bytes) +
+                     " bytes; the limit is " + Twine(maxParameterBytes),
+                 "put the large ones in a `DeviceBuffer`, and pass a slice");
+
+  Function *kernel = Function::Create(FunctionType::get(entry.getReturnType(), types, false),
+                                      GlobalValue::ExternalLinkage, "", entry.getParent());
+  if (!claimName(*kernel, symbol))
+    return error("kernel `" + symbol + "` has the name of a function that the driver provides",
+                 "rename the kernel");
+  kernel->setCallingConv(CallingConv::PTX_Kernel);
+  kernel->setConvergent();
+  kernel->setDoesNotThrow();
+  kernel->addFnAttr(backend::kernelNameAttribute, instance.name);
+  instance.facts.writeTo(*kernel);
+  kernel->splice(kernel->begin(), &entry);
+  kernel->setSubprogram(entry.getSubprogram());
+  entry.deleteBody();
+  for (auto [parameter, argument] : zip(parameters, kernel->args()))
+    bind(parameter, argument, synchronises);
+
+  instance.description["name"] = instance.name;
+  instance.description["symbol"] = symbol;
+  instance.description["id"] = instance.id;
+  instance.description["abi"] = std::move(described);
+  return Error::success();
+}
+
+} // namespace
+
+Expected<json::Array> buildKernels(Module &module) {
+  // Sorted, so that the module does not depend on where the host code mentions its kernels; and
+  // two crates may each have instantiated the same kernel.
+  std::map<std::pair<std::string, std::string>, Instance> instances;
+  StringMap<unsigned> namesakes;
+  for (CallInst *call : takeRoots(module, "__rutile_kernel")) {
+    Expected<Instance> instance = readInstance(*call);
+    if (!instance)
+      return instance.takeError();
+    auto [place, added] = instances.try_emplace({instance->name, instance->id}, *instance);
+    namesakes[instance->name] += added && !instance->generic;
+  }
+
+  backend::Synchronisation synchronisation(module);
+  json::Array table;
+  for (Instance &instance : make_second_range(instances)) {
+    // Launchers look for the long name first, so namesakes in different modules never mix.
+    bool plain = !instance.generic && namesakes[instance.name] == 1;
+    if (Error failure = buildKernel(instance, instance.name + (plain ? "" : "_TID_" + instance.id),
+                                    synchronisation.within(*instance.entry)))
+      return failure;
+    table.push_back(std::move(instance.description));
+  }
+  return table;
+}
+
+void exportDeviceFunctions(Module &module) {
+  std::map<std::string, SmallPtrSet<Function *, 1>> byName;
+  for (CallInst *call : takeRoots(module, "__rutile_export")) {
+    StringRef name;
+    auto *function = dyn_cast<Function>(call->getArgOperand(1));
+    if (function && !function->isDeclaration() &&
+        getConstantStringInfo(call->getArgOperand(0), name))
+      byName[name.str()].insert(function);
+  }
+  // A name that is ambiguous is not exported; kernels can still call those functions.
+  for (auto &[name, functions] : byName)
+    if (Function *function = *functions.begin();
+        functions.size() == 1 && claimName(*function, name))
+      function->setLinkage(GlobalValue::ExternalLinkage);
+}
+
+} // namespace rutile::frontend

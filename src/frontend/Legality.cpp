@@ -1,0 +1,154 @@
+// Nothing that a GPU cannot run may reach LLVM's back end, which would abort or drop it.
+#include "backend/KernelFacts.h"
+#include "frontend/Diagnose.h"
+#include "frontend/Passes.h"
+#include "frontend/Requirement.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringSet.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+
+using namespace llvm;
+
+namespace rutile::frontend {
+namespace {
+
+constexpr uint64_t maxStaticShared = 48 * 1024;
+
+/// One call into the operating system brings dozens of others, which say nothing new.
+constexpr size_t maxErrors = 10;
+
+class Errors {
+public:
+  /// Keeps the first error at each of the user's lines.
+  void add(Error failure) {
+    for (Diagnostic &diagnostic : toDiagnostics(std::move(failure))) {
+      const SourceLocation &at = diagnostic.location;
+      if (seen.size() < maxErrors && seen.insert(at.known() ? at.str() : diagnostic.message).second)
+        all = joinErrors(std::move(all), make_error<DiagnosticError>(std::move(diagnostic)));
+    }
+  }
+  Error take() { return std::move(all); }
+
+private:
+  Error all = Error::success();
+  StringSet<> seen;
+};
+
+Error checkDeclaration(const Function &function) {
+  StringRef name = function.getName();
+  if (name == "rutile.host-asm")
+    return errorAtUse(function, "`asm!` for the host's processor cannot run on a GPU",
+                      "use portable Rust in the code that kernels reach");
+  if (name.starts_with("llvm.x86.") || name.starts_with("llvm.aarch64."))
+    return errorAtUse(function,
+                      "the host processor's instruction `" + name.drop_front(strlen("llvm.")) +
+                          "` cannot run on a GPU",
+                      "use portable Rust in the code that kernels reach");
+  // The driver provides these to every module.
+  if (function.isIntrinsic() ||
+      is_contained({"__rutile_panic", "vprintf", "malloc", "free", "__assertfail"}, name))
+    return Error::success();
+  return errorAtUse(function, "`" + rustName(name) + "` cannot run on a GPU",
+                    "it has no Rust source here, as with all that needs an operating system or a "
+                    "C library; call it from host code instead");
+}
+
+Error checkVariable(const GlobalVariable &variable) {
+  if (variable.isThreadLocal())
+    return errorAtUse(variable, "a thread-local variable cannot be used on a GPU",
+                      "pass the value to the kernel, or keep it in a local variable");
+  if (variable.isDeclaration() && variable.getAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED)
+    return errorAtUse(variable,
+                      "the extern static `" + rustName(variable.getName()) +
+                          "` does not exist on a GPU",
+                      "pass its value to the kernel");
+  return Error::success();
+}
+
+bool satisfies(target::Arch arch, target::Arch needed) {
+  return target::ptxCompilesFor(needed, arch.sm) &&
+         (needed.variant == target::Variant::Plain || arch.variant == needed.variant ||
+          arch.variant == target::Variant::Exact);
+}
+
+Error checkRequirement(const CallBase &call, target::Arch arch) {
+  std::optional<Requirement> needs = requirementOf(call);
+  if (!needs || satisfies(arch, needs->arch))
+    return Error::success();
+  return errorAt(call,
+                 "`" + needs->operation + "` needs " + needs->arch.str() +
+                     ", but the kernels are being built for " + arch.str(),
+                 "build with `--arch " + needs->arch.str() + "`");
+}
+
+Error checkSharedMemory(const Function &kernel) {
+  SetVector<const Constant *> reached;
+  reached.insert(&kernel);
+  uint64_t bytes = 0;
+  const GlobalVariable *last = nullptr;
+  for (size_t i = 0; i < reached.size(); ++i) {
+    auto visit = [&](const User &user) {
+      for (const Value *operand : user.operands())
+        if (isa<Constant>(operand) && !isa<ConstantData>(operand))
+          reached.insert(cast<Constant>(operand));
+    };
+    visit(*reached[i]);
+    if (auto *function = dyn_cast<Function>(reached[i]))
+      for_each(instructions(*function), visit);
+    auto *variable = dyn_cast<GlobalVariable>(reached[i]);
+    if (variable && variable->getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED) {
+      bytes += kernel.getDataLayout().getTypeAllocSize(variable->getValueType());
+      last = variable;
+    }
+  }
+  if (bytes <= maxStaticShared)
+    return Error::success();
+  return errorAtUse(*last,
+                    "kernel `" +
+                        kernel.getFnAttribute(backend::kernelNameAttribute).getValueAsString() +
+                        "` has " + Twine(bytes) + " bytes of static shared memory; the limit is " +
+                        Twine(maxStaticShared),
+                    "use `DynamicSharedArray` for more, and give its size at the launch");
+}
+
+template <typename Visit>
+void forEachCall(const Module &module, Visit visit) {
+  for (const Function &function : module)
+    for (const Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallBase>(&instruction))
+        visit(*call);
+}
+
+} // namespace
+
+Requirements requirements(const Module &module) {
+  Requirements result;
+  forEachCall(module, [&](const CallBase &call) {
+    if (std::optional<Requirement> needs = requirementOf(call)) {
+      if (!satisfies(result.arch, needs->arch))
+        result.arch = needs->arch;
+      result.ptx = std::max(result.ptx, needs->ptx);
+    }
+  });
+  return result;
+}
+
+Error checkLegality(const Module &module, target::Arch arch) {
+  Errors errors;
+  for (const Function &function : module) {
+    if (function.isDeclaration() && !function.use_empty())
+      errors.add(checkDeclaration(function));
+    if (function.getCallingConv() == CallingConv::PTX_Kernel)
+      errors.add(checkSharedMemory(function));
+  }
+  for (const GlobalVariable &variable : module.globals())
+    if (!variable.use_empty())
+      errors.add(checkVariable(variable));
+  forEachCall(module, [&](const CallBase &call) { errors.add(checkRequirement(call, arch)); });
+  return errors.take();
+}
+
+} // namespace rutile::frontend
