@@ -1,1 +1,46 @@
-//! The bundles embedded in this program.
+//! Bundles: the form in which a program carries its kernels.
+
+use crate::error::runtime_result;
+use crate::{CudaContext, CudaModule, DriverError, sys};
+use std::sync::Arc;
+
+unsafe extern "C" {
+    fn rutile_module_load(
+        bundle: *const u8,
+        size: usize,
+        module: *mut sys::CUmodule,
+    ) -> sys::CUresult;
+    fn rutile_module_attach(module: sys::CUmodule) -> sys::CUresult;
+}
+
+/// Loads the best image for the context's device from the bundle that is linked into this program
+/// or library.
+pub fn load(ctx: &Arc<CudaContext>) -> Result<Arc<CudaModule>, DriverError> {
+    load_from(ctx, None)
+}
+
+/// Loads the best image from a bundle's bytes.
+pub fn load_bundle(ctx: &Arc<CudaContext>, bundle: &[u8]) -> Result<Arc<CudaModule>, DriverError> {
+    load_from(ctx, Some(bundle))
+}
+
+fn load_from(
+    ctx: &Arc<CudaContext>,
+    bundle: Option<&[u8]>,
+) -> Result<Arc<CudaModule>, DriverError> {
+    ctx.bind_to_thread()?;
+    let (bytes, size) = bundle.map_or((std::ptr::null(), 0), |bytes| (bytes.as_ptr(), bytes.len()));
+    let mut raw = std::ptr::null_mut();
+    // SAFETY: the bytes are a slice's, and the result is a module of the bound context.
+    unsafe {
+        runtime_result(rutile_module_load(bytes, size, &mut raw))?;
+        Ok(CudaModule::from_raw(ctx, raw))
+    }
+}
+
+/// Lets the host hear of panics in a module that came from a file or from text.
+pub(crate) fn attach(module: Arc<CudaModule>) -> Result<Arc<CudaModule>, DriverError> {
+    // SAFETY: the module is alive, and was just loaded into the bound context.
+    runtime_result(unsafe { rutile_module_attach(module.cu_module()) })?;
+    Ok(module)
+}

@@ -41,7 +41,6 @@ mod usage;
 pub mod vmm;
 
 pub use context::{CudaContext, CudaContext as Context, ForeignOwner, SyncPolicy};
-#[allow(unused_imports)]
 pub use contract::*;
 pub use cuda_bindings as sys;
 pub use cuda_core_derive::DeviceCopy;

@@ -98,7 +98,7 @@ impl CudaContext {
             DriverError::with_message(status, format!("{error}\n{log}").trim_end().to_owned())
         })?;
         // SAFETY: the module was just loaded into this context.
-        Ok(unsafe { CudaModule::from_raw(self, raw) })
+        crate::embedded::attach(unsafe { CudaModule::from_raw(self, raw) })
     }
 }
 
