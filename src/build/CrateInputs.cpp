@@ -1,0 +1,40 @@
+#include "build/CrateInputs.h"
+
+#include <algorithm>
+#include <set>
+
+namespace rutile::build {
+
+CrateFiles CrateFiles::ofLibrary(const Path &library) {
+  std::string name = library.stem().string();
+  return {library.parent_path(), name.starts_with("lib") ? name.substr(3) : name};
+}
+
+// Paths are stored relative to the list, so that a target folder can be moved.
+std::vector<Path> CrateFiles::readInputs() const {
+  std::vector<Path> inputs;
+  for (const std::string &line : split(tryReadFile(device(".inputs")).value_or(""), '\0'))
+    inputs.push_back((deviceFolder() / line).lexically_normal());
+  return inputs;
+}
+
+void CrateFiles::writeInputs(const std::vector<Path> &inputs) const {
+  std::string text;
+  for (const Path &input : inputs)
+    text += input.lexically_proximate(deviceFolder()).string() + '\0';
+  writeFile(device(".inputs"), text);
+}
+
+std::vector<Path> gatherInputs(const std::vector<CrateFiles> &crates) {
+  // Keeping the last mention of each puts it after every crate that mentions it.
+  std::vector<Path> backwards;
+  std::set<Path> seen;
+  for (const CrateFiles &crate : crates) {
+    std::vector<Path> inputs = crate.readInputs();
+    std::copy_if(inputs.rbegin(), inputs.rend(), std::back_inserter(backwards),
+                 [&](const Path &input) { return seen.insert(input).second; });
+  }
+  return {backwards.rbegin(), backwards.rend()};
+}
+
+} // namespace rutile::build

@@ -1,0 +1,44 @@
+// Where a crate's device code is, and that of all it depends on.
+//
+// Beside cargo's `deps/libfoo-1a2b.rlib`, the folder `deps/rutile/` holds:
+//
+//   foo-1a2b.inputs     the bitcode files and rlibs of foo and all that it depends on
+//   foo-1a2b.bc         if foo had a device pass: its bitcode,
+//   libfoo-1a2b.rmeta   and the metadata that later device passes compile against
+#pragma once
+
+#include "support/Files.h"
+
+namespace rutile::build {
+
+/// The files that belong to one compiled crate.
+class CrateFiles {
+public:
+  /// `stem` is the crate's name and the hash that cargo adds to it.
+  CrateFiles(Path outputFolder, std::string stem)
+      : outputFolder(std::move(outputFolder)), stem(std::move(stem)) {}
+
+  /// The crate whose rlib or metadata `library` is.
+  static CrateFiles ofLibrary(const Path &library);
+
+  Path deviceFolder() const { return outputFolder / "rutile"; }
+  Path device(const std::string &extension) const { return deviceFolder() / (stem + extension); }
+  Path deviceLibrary(const std::string &extension) const {
+    return deviceFolder() / ("lib" + stem + extension);
+  }
+  Path rlib() const { return outputFolder / ("lib" + stem + ".rlib"); }
+  Path dependencyInfo() const { return outputFolder / (stem + ".d"); }
+
+  /// What `writeInputs` stored; empty for a procedural macro or a crate of the sysroot.
+  std::vector<Path> readInputs() const;
+  void writeInputs(const std::vector<Path> &inputs) const;
+
+private:
+  Path outputFolder;
+  std::string stem;
+};
+
+/// The inputs of all these crates, each once, and before those that it depends on.
+std::vector<Path> gatherInputs(const std::vector<CrateFiles> &crates);
+
+} // namespace rutile::build

@@ -1,0 +1,42 @@
+#include "build/Toolkit.h"
+
+#include "support/Error.h"
+#include "support/Process.h"
+
+namespace rutile::build {
+namespace {
+
+std::vector<Path> toolkitFolders(const std::string &program) {
+  if (auto folder = environment("RUTILE_CUDA_HOME"))
+    return {*folder};
+  std::vector<Path> folders;
+  for (const char *variable : {"CUDA_HOME", "CUDA_PATH", "CUDA_TOOLKIT_PATH"})
+    if (auto folder = environment(variable))
+      folders.emplace_back(*folder);
+  folders.push_back(userCacheFolder() / "cuda-13.0" / "nvidia" / "cu13");
+  if (std::optional<Path> found = findOnPath(program))
+    folders.push_back(std::filesystem::canonical(*found).parent_path().parent_path());
+  folders.emplace_back("/usr/local/cuda");
+  return folders;
+}
+
+Path findInToolkit(const Path &relative, const std::string &program) {
+  std::string searched;
+  for (const Path &folder : toolkitFolders(program)) {
+    if (std::error_code ignored; std::filesystem::exists(folder / relative, ignored))
+      return folder / relative;
+    searched += (searched.empty() ? "" : ", ") + folder.string();
+  }
+  throw Error("cannot find `" + relative.filename().string() + "` of the CUDA toolkit (looked in " +
+              searched +
+              "); install the toolkit, or run `./dev setup` in Rutile's checkout, and "
+              "set RUTILE_CUDA_HOME if it is somewhere else");
+}
+
+} // namespace
+
+Path findCudaTool(const std::string &name) { return findInToolkit(Path("bin") / name, name); }
+
+Path findLibdevice() { return findInToolkit("nvvm/libdevice/libdevice.10.bc", "ptxas"); }
+
+} // namespace rutile::build

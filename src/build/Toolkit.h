@@ -1,0 +1,15 @@
+// Finding NVIDIA's tools. They are looked for under RUTILE_CUDA_HOME alone if that is set, and
+// otherwise under CUDA_HOME, CUDA_PATH, what `./dev` downloaded, PATH and /usr/local/cuda.
+#pragma once
+
+#include "support/Files.h"
+
+namespace rutile::build {
+
+/// A program of the toolkit, such as "ptxas". Throws an `Error` that says how to install it.
+Path findCudaTool(const std::string &name);
+
+/// NVIDIA's library of float functions, likewise.
+Path findLibdevice();
+
+} // namespace rutile::build

@@ -1,0 +1,244 @@
+#include "build/Wrapper.h"
+
+#include "build/CrateInputs.h"
+#include "build/Invocation.h"
+#include "build/Settings.h"
+#include "support/Diagnostic.h"
+#include "support/Error.h"
+#include "support/Version.h"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace rutile::build {
+namespace {
+
+/// Our crates whose device pass has real intrinsics in place of stubs. Every other crate must have
+/// equal `cfg`s in both passes: a difference could renumber its closures, and so its kernels.
+constexpr std::string_view deviceCrates[] = {"cuda_device", "cuda_host", "cutile"};
+
+/// The rest of the line that starts with `label`.
+std::string field(const std::string &text, const std::string &label) {
+  for (const std::string &line : split(text, '\n'))
+    if (line.starts_with(label))
+      return line.substr(label.size());
+  return "";
+}
+
+/// Cargo hashes `rustc -vV` into every crate's name, so one more line keeps what was built with
+/// the wrapper apart from what was built without it, or with another release.
+int reportVersion(const Command &command) {
+  Outcome outcome = command.run(Command::Capture::Stdout);
+  std::string llvm = field(outcome.output, "LLVM version: ");
+  if (std::strtol(llvm.c_str(), nullptr, 10) > llvmMajorVersion)
+    throw Error("rustc " + field(outcome.output, "release: ") + " uses LLVM " + llvm +
+                ", but Rutile " + version + " reads bitcode only up to LLVM " +
+                std::to_string(llvmMajorVersion) +
+                "; use an older Rust (`rustup override set 1.95.0`) or a later Rutile");
+  std::printf("%srutile: %s\n", outcome.output.c_str(), version);
+  return outcome.status;
+}
+
+class Compilation {
+public:
+  explicit Compilation(Invocation invocation)
+      : host(std::move(invocation)), name(*host.value("--crate-name")),
+        files(std::filesystem::absolute(*host.value("--out-dir")).lexically_normal(),
+              name + host.value("-Cextra-filename").value_or("")) {
+    std::vector<CrateFiles> crates;
+    for (const std::string &dependency : host.values("--extern"))
+      if (size_t equals = dependency.find('='); equals != std::string::npos)
+        crates.push_back(
+            CrateFiles::ofLibrary(std::filesystem::absolute(dependency.substr(equals + 1))));
+    inputs = gatherInputs(crates);
+  }
+
+  int run() {
+    bool bundled = isLinked() && usesKernels();
+    // Cargo caps the lints of exactly those crates that are not path dependencies.
+    bool devicePass = bundled || (isLibrary() && (!host.has("--cap-lints") || isDeviceCrate() ||
+                                                  std::ranges::any_of(inputs, isBitcode)));
+    inputs.insert(inputs.begin(), devicePass ? files.device(".bc") : files.rlib());
+    if (isLibrary())
+      files.writeInputs(inputs);
+    if (isLibrary() && !devicePass)
+      host.set("-Cembed-bitcode", "yes");
+    if (host.lists("--crate-type", "staticlib") && usesKernels())
+      Diagnostic{.message = "a `staticlib` does not carry its kernels",
+                 .help = "build it as a `cdylib`",
+                 .warning = true}
+          .print(wantsJson());
+    if (!devicePass)
+      hostPass().become();
+
+    if (Outcome outcome = runDevicePass(); outcome.status != 0)
+      return explainFailure(outcome);
+    if (!bundled)
+      hostPass().become();
+    if (int status = makeBundle())
+      return status;
+    host.add("-Clink-arg", files.device(".o").string());
+    int status = hostPass().run().status;
+    if (status == 0)
+      addDependencies();
+    return status;
+  }
+
+private:
+  static bool isBitcode(const Path &input) { return input.extension() == ".bc"; }
+
+  bool wantsJson() const { return host.value("--error-format") == "json"; }
+  bool isDeviceCrate() const { return std::ranges::count(deviceCrates, name) != 0; }
+
+  bool isLibrary() const {
+    return !host.has("--test") &&
+           (host.lists("--crate-type", "lib") || host.lists("--crate-type", "rlib"));
+  }
+
+  bool isLinked() const {
+    return host.has("--test") || !host.has("--crate-type") || host.lists("--crate-type", "bin") ||
+           host.lists("--crate-type", "cdylib");
+  }
+
+  bool usesKernels() const {
+    return isDeviceCrate() || std::ranges::any_of(inputs, [](const Path &input) {
+             std::string stem = input.stem().string();
+             return std::ranges::count(deviceCrates, stem.substr(0, stem.find('-'))) != 0;
+           });
+  }
+
+  Command hostPass() const { return host.command(files.device(".host-arguments")); }
+
+  /// A dependency's `--extern` value, pointed at its device metadata if it has any.
+  static std::string deviceExtern(const std::string &dependency) {
+    size_t equals = dependency.find('=');
+    if (equals == std::string::npos)
+      return dependency;
+    CrateFiles crate = CrateFiles::ofLibrary(dependency.substr(equals + 1));
+    std::vector<Path> inputs = crate.readInputs();
+    return inputs.empty() || !isBitcode(inputs.front())
+               ? dependency
+               : dependency.substr(0, equals + 1) + crate.deviceLibrary(".rmeta").string();
+  }
+
+  Outcome runDevicePass() const {
+    Invocation device = host;
+    for (const char *flag :
+         {"--json", "--error-format", "--extern", "-g", "-O", "-Clto", "-Clinker-plugin-lto",
+          "-Cembed-bitcode", "-Cincremental", "-Cinstrument-coverage", "-Cprofile-generate",
+          "-Cprofile-use", "-Csplit-debuginfo", "-Cstrip", "-Csave-temps"})
+      device.remove(flag);
+    for (const std::string &dependency : host.values("--extern"))
+      device.add("--extern", deviceExtern(dependency));
+    for (const std::string &search : host.values("-L"))
+      if (search.starts_with("dependency="))
+        device.add("-L", search + "/rutile");
+    if (isDeviceCrate())
+      device.add("--cfg", "rutile_device");
+    // This default follows the optimisation level, and is visible as a `cfg`.
+    if (!host.has("-Cdebug-assertions"))
+      device.add("-Cdebug-assertions",
+                 host.value("-Copt-level").value_or("0") == "0" && !host.has("-O") ? "on" : "off");
+
+    device.set("--out-dir", files.deviceFolder().string());
+    device.set("--emit", isLibrary() ? "llvm-bc,metadata" : "llvm-bc");
+    device.set("--cap-lints", "allow");
+    // Level 3 gives LLVM all that rustc knows; none of LLVM's passes may run before ours.
+    device.set("-Copt-level", "3");
+    device.add("-Cno-prepopulate-passes");
+    device.set("-Ccodegen-units", "1");
+    device.set("-Coverflow-checks", "off");
+    device.set("-Cdebuginfo", "line-tables-only");
+    device.set("-Csymbol-mangling-version", "v0");
+    device.add("-Z", "ub-checks=no");
+    // Jump threading turns `if c {..}; barrier(); if c {..}` into two barriers.
+    device.add("-Z", "mir-enable-passes=-JumpThreading");
+
+    std::filesystem::create_directories(files.deviceFolder());
+    Command command = device.command(files.device(".device-arguments"));
+    // Only this process gets it, so build scripts still see a stable compiler.
+    command.settings.emplace_back("RUSTC_BOOTSTRAP=1");
+    return command.run(Command::Capture::Both);
+  }
+
+  /// Nearly always the crate has an ordinary error, which the host pass reports in cargo's form.
+  int explainFailure(const Outcome &devicePass) const {
+    if (int status = hostPass().run().status)
+      return status;
+    Diagnostic{.message = "crate `" + name + "` compiles for the host, but not for the device",
+               .notes = {"rustc said:\n" + devicePass.output},
+               .help = "run `cargo clean`; if that does not help, try a release of Rust that "
+                       "Rutile's README lists"}
+        .print(wantsJson());
+    return 1;
+  }
+
+  /// The rlibs of the sysroot that can run without an operating system, and `std` itself.
+  std::vector<Path> standardLibraries() const {
+    std::vector<std::string> question{"--print", "target-libdir"};
+    for (const char *flag : {"--target", "--sysroot"})
+      if (std::optional<std::string> value = host.value(flag))
+        question.insert(question.end(), {flag, *value});
+    Path folder = field(host.tool(question).run(Command::Capture::Stdout).output, "");
+    std::vector<Path> libraries;
+    for (const char *prefix : {"libstd-", "libhashbrown-", "liballoc-", "libcore-"})
+      for (const Path &file : std::filesystem::directory_iterator(folder))
+        if (file.extension() == ".rlib" && file.filename().string().starts_with(prefix))
+          libraries.push_back(file);
+    return libraries;
+  }
+
+  static Path compiler() { return ownExecutable().parent_path() / "rutile-compile"; }
+
+  int makeBundle() const {
+    Command command{
+        {compiler(), "--object", files.device(".o"), "--cache", files.deviceFolder() / "cache"}};
+    if (wantsJson())
+      command.arguments.emplace_back("--json");
+    for (const std::vector<Path> &list : {inputs, standardLibraries()})
+      command.arguments.insert(command.arguments.end(), list.begin(), list.end());
+    int status = command.run().status;
+    if (status > 128)
+      throw Error("Rutile's compiler was ended by signal " + std::to_string(status - 128) +
+                  " on crate `" + name + "`; unless memory ran out, that is a bug in Rutile");
+    return status;
+  }
+
+  /// Tells cargo that the result also depends on our settings and our compiler.
+  void addDependencies() const {
+    std::optional<std::string> info = tryReadFile(files.dependencyInfo());
+    if (!info)
+      return;
+    std::string escaped = " ";
+    for (char c : compiler().string())
+      escaped += c == ' ' ? "\\ " : std::string(1, c);
+    info->insert(std::min(info->find('\n'), info->size()), escaped);
+    for (const char *variable : Settings::variables) {
+      const char *value = std::getenv(variable);
+      *info +=
+          std::string("# env-dep:") + variable + (value ? std::string("=") + value : "") + "\n";
+    }
+    writeFile(files.dependencyInfo(), *info);
+  }
+
+  Invocation host;
+  std::string name;
+  CrateFiles files;
+  std::vector<Path> inputs;
+};
+
+} // namespace
+
+int wrapRustc(const std::vector<std::string> &arguments) {
+  Invocation invocation(arguments);
+  if (invocation.has("-vV"))
+    return reportVersion({arguments});
+  // `cargo check`, cargo's own questions and macros need no device code.
+  if (!invocation.lists("--emit", "link") || !invocation.value("--crate-name") ||
+      !invocation.value("--out-dir") || invocation.has("--print") ||
+      invocation.lists("--crate-type", "proc-macro"))
+    Command{arguments}.become();
+  return Compilation(std::move(invocation)).run();
+}
+
+} // namespace rutile::build

@@ -1,0 +1,31 @@
+find_package(nlohmann_json REQUIRED)
+
+# It starts once for every crate, so it loads no shared C++ library.
+add_executable(rutile-rustc RustcMain.cpp)
+target_link_libraries(rutile-rustc PRIVATE rutile_build -static-libstdc++)
+
+add_executable(rutile-compile CompileMain.cpp)
+target_link_libraries(rutile-compile PRIVATE rutile_compile)
+
+add_executable(cargo-rutile CargoMain.cpp Cargo.cpp Inspect.cpp New.cpp)
+target_link_libraries(cargo-rutile PRIVATE rutile_build rutile_runtime_core
+                      nlohmann_json::nlohmann_json)
+target_compile_options(cargo-rutile PRIVATE -Wno-c23-extensions $<$<CONFIG:Release>:-O1>)
+
+add_executable(rutile-opt OptMain.cpp)
+target_link_libraries(rutile-opt PRIVATE rutile_frontend)
+set_target_properties(rutile-opt PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RUTILE_BIN_DIR})
+
+foreach(tool rutile-rustc rutile-compile cargo-rutile)
+  rutile_ship(${tool})
+endforeach()
+
+# `cargo rutile new` finds the crates at the same place in a build tree and in an installation.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/rutile)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/crates ${PROJECT_BINARY_DIR}/share/rutile/crates SYMBOLIC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/crates DESTINATION share/rutile PATTERN target EXCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/rutile)
+
+# All that a SIMT program needs, and nothing that only tile programs or tests do.
+add_custom_target(simt DEPENDS rutile-rustc rutile-compile cargo-rutile rutile_runtime
+                  $<TARGET_NAME_IF_EXISTS:rutile_sim>)

@@ -1,0 +1,2 @@
+add_library(rutile_compile STATIC Assemble.cpp Compile.cpp)
+target_link_libraries(rutile_compile PUBLIC rutile_frontend rutile_backend rutile_build rutile_bundle)

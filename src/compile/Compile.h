@@ -1,0 +1,24 @@
+// From the bitcode of a program's crates to its bundle.
+#pragma once
+
+#include "build/Settings.h"
+#include "support/Files.h"
+
+#include <llvm/Support/Error.h>
+
+namespace rutile::compile {
+
+struct Request {
+  /// As `frontend::linkCrates` takes them.
+  std::vector<std::string> inputs;
+  build::Settings settings;
+  /// Where images are kept by the content of their code; empty for nowhere.
+  Path cache;
+  /// Where the module is written after each stage; empty for nowhere.
+  Path stages;
+};
+
+/// The bundle's bytes.
+llvm::Expected<std::string> compileBundle(const Request &request);
+
+} // namespace rutile::compile
