@@ -1,0 +1,35 @@
+//! Loading and launching SIMT kernels.
+//!
+//! [`cuda_module`] writes the launchers; this crate holds what they take and what they rest on.
+
+#![warn(missing_docs)]
+
+mod arguments;
+pub mod embedded;
+mod kernels;
+mod launch;
+pub mod ltoir;
+
+pub use arguments::{KernelScalar, RowWidth};
+pub use cuda_macros::cuda_module;
+pub use embedded::{
+    EmbeddedModuleError, load_all_ptx_bundles_merged, load_embedded_module,
+    load_first_embedded_module,
+};
+pub use kernels::{CudaKernel, GenericCudaKernel, type_id_u128};
+pub use ltoir::{LtoirError, load_kernel_module};
+
+/// What the macros' output uses. Not an interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::kernels::Kernels;
+    pub use crate::launch::{Launch, contract_of};
+    pub use cuda_core::contract::check_relation;
+    pub use cuda_core::{
+        CudaContext, CudaFunction, CudaModule, CudaStream, DeviceBuffer, DriverError,
+        KernelLaunchContract, LaunchConfig, LaunchConfig1D, LaunchConfig2D, LaunchConfig3D,
+        LaunchContractError, LaunchContractSpec, PreparedLaunch,
+    };
+    pub use std::result::Result;
+    pub use std::sync::Arc;
+}

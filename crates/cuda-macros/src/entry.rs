@@ -1,0 +1,191 @@
+//! `#[kernel]`: the marker type of a kernel, and the entry that gathers its parameters.
+//!
+//! The output is the same in the host pass and the device pass; what differs is in `cuda_device`.
+
+use crate::attributes::{is_named, kernel_mark};
+use crate::kernel::{Kernel, Passing, ptx_identifier};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{GenericParam, ItemFn, Result, Type, parse_quote};
+
+pub fn expand(arguments: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
+    let kernel = Kernel::read(arguments, &function)?;
+    let generated = [marker(&kernel), implementation(&kernel), instances(&kernel)];
+    // The entry is then the function that the kernel's contract speaks of.
+    if !function.attrs.iter().any(|attribute| is_named(attribute, "inline")) {
+        function.attrs.push(parse_quote!(#[inline(always)]));
+    }
+    function.attrs.push(kernel_mark());
+    Ok(quote!(#function #(#generated)*))
+}
+
+fn marker(kernel: &Kernel) -> TokenStream {
+    let name = kernel.marker_name();
+    let (mut parameters, mut types) = (Vec::new(), Vec::new());
+    for parameter in kernel.instance_parameters() {
+        match parameter {
+            GenericParam::Const(syn::ConstParam { ident, ty, .. }) => {
+                parameters.push(quote!(const #ident: #ty));
+            }
+            GenericParam::Type(syn::TypeParam { ident, .. }) => {
+                parameters.push(quote!(#ident: ?::core::marker::Sized));
+                types.push(ident);
+            }
+            GenericParam::Lifetime(_) => {}
+        }
+    }
+    let fields =
+        kernel.is_generic().then(|| quote!((::core::marker::PhantomData<fn(#(*const #types),*)>)));
+    quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, clippy::type_complexity)]
+        pub struct #name<#(#parameters),*> #fields;
+    }
+}
+
+/// What the bundle says of a kernel beyond the numbers of its descriptor. Names are identifiers
+/// and relations are made of them, so nothing in it needs escaping.
+fn description(kernel: &Kernel) -> String {
+    let list = |items: Vec<String>| format!("[{}]", items.join(","));
+    let strings = |items: &[String]| list(items.iter().map(|item| format!("\"{item}\"")).collect());
+    let names: Vec<_> =
+        kernel.parameters.iter().map(|parameter| parameter.name.to_string()).collect();
+    let relations = kernel.relations.iter().map(|relation| {
+        let (text, program, operands) =
+            (&relation.text, &relation.program, strings(&relation.operands));
+        format!(r#"{{"text":"{text}","program":"{program}","operands":{operands}}}"#)
+    });
+    format!(r#"{{"parameters":{},"requires":{}}}"#, strings(&names), list(relations.collect()))
+}
+
+fn entry_body(kernel: &Kernel) -> TokenStream {
+    let private = quote!(::cuda_device::__private);
+    let contract = kernel.configuration.contract.as_ref();
+    let mut body = TokenStream::new();
+    for (index, parameter) in (0u32..).zip(&kernel.parameters) {
+        let (name, ty) = (&parameter.name, parameter.ty);
+        let fetch = match parameter.passing {
+            Passing::Slice(_) => quote!(slice),
+            Passing::SliceMut(_) => quote!(slice_mut),
+            Passing::Disjoint(_, true) => quote!(disjoint::<u32, _, _>),
+            Passing::Disjoint(_, false) => quote!(disjoint::<(), _, _>),
+            Passing::Value => quote!(value),
+        };
+        body.extend(quote!(let #name: #ty = #private::#fetch(#index);));
+        if let (Passing::Disjoint(..), Some(contract)) = (&parameter.passing, contract) {
+            let domain = contract.domain;
+            body.extend(
+                quote_spanned!(ty.span()=> #private::check_space::<#domain, _, _>(&#name);),
+            );
+        }
+    }
+    // Safe launchers have checked the relations, and unsafe ones have promised them.
+    for relation in &kernel.relations {
+        let holds = &relation.assumption;
+        body.extend(quote!(::core::hint::assert_unchecked(#holds);));
+    }
+    if let Some(alignment) = contract.and_then(|contract| contract.shared_alignment.as_ref()) {
+        body.extend(quote! {
+            ::cuda_device::DynamicSharedArray::<u8, { (#alignment) as usize }>::get_raw();
+        });
+    }
+    let (function, instance) = (&kernel.function.sig.ident, kernel.instance_arguments());
+    let names = kernel.parameters.iter().map(|parameter| &parameter.name);
+    // A parameter may have the kernel's own name.
+    let callee = crate::kernel::local("kernel");
+    quote!(let #callee = #function::#instance; #body #callee(#(#names),*))
+}
+
+fn implementation(kernel: &Kernel) -> TokenStream {
+    let private = quote!(::cuda_device::__private);
+    let (generics, _, bounds) = kernel.function.sig.generics.split_for_impl();
+    let (marker, name) = (kernel.marker(), ptx_identifier(&kernel.name()));
+    let (description, body) = (description(kernel), entry_body(kernel));
+    let fields = kernel.configuration.descriptor_fields();
+    let generic = u32::from(kernel.is_generic());
+    let unchecked = u32::from(kernel.options.unchecked_indexing);
+    quote! {
+        #[allow(unused_unsafe, unused_parens, clippy::all)]
+        unsafe impl #generics #private::Kernel for #marker #bounds {
+            const DESCRIPTOR: #private::Descriptor = #private::Descriptor {
+                generic: #generic,
+                name: #private::Text::new(#name),
+                module: #private::Text::new(::core::module_path!()),
+                description: #private::Text::new(#description),
+                unchecked_indexing: #unchecked,
+                #fields
+                ..#private::Descriptor::EMPTY
+            }
+            .checked();
+
+            #[inline(always)]
+            unsafe fn entry() {
+                unsafe { #body }
+            }
+        }
+    }
+}
+
+/// A static that makes the device pass compile a kernel which nothing launches.
+fn root(marker: &TokenStream) -> TokenStream {
+    quote! {
+        const _: () = {
+            #[used]
+            static ROOT: ::cuda_device::__private::Root =
+                ::cuda_device::__private::kernel_root::<#marker>();
+        };
+    }
+}
+
+/// The entry `NAME_Type` of `#[kernel(Type)]`.
+fn named_instance(kernel: &Kernel, ty: &Type) -> TokenStream {
+    let private = quote!(::cuda_device::__private);
+    let spelling = ty.to_token_stream().to_string();
+    let words: Vec<_> = spelling.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    let words: Vec<_> = words.into_iter().filter(|word| !word.is_empty()).collect();
+    let name = ptx_identifier(&format!("{}_{}", kernel.name(), words.join("_")));
+    let (generic, marker) = (kernel.marker_name(), format_ident!("__{name}_CudaKernel"));
+    let root = root(&marker.to_token_stream());
+    quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types)]
+        pub struct #marker;
+        impl #private::PlainKernel for #marker {}
+        unsafe impl #private::Kernel for #marker {
+            const DESCRIPTOR: #private::Descriptor = #private::Descriptor {
+                generic: 0,
+                name: #private::Text::new(#name),
+                ..<#generic<#ty> as #private::Kernel>::DESCRIPTOR
+            };
+
+            unsafe fn entry() {
+                unsafe { <#generic<#ty> as #private::Kernel>::entry() }
+            }
+        }
+        #root
+    }
+}
+
+fn instances(kernel: &Kernel) -> TokenStream {
+    let (generics, _, bounds) = kernel.function.sig.generics.split_for_impl();
+    let marker = kernel.marker();
+    if !kernel.is_generic() {
+        let root = root(&marker);
+        return quote! {
+            impl #generics ::cuda_device::__private::PlainKernel for #marker #bounds {}
+            #root
+        };
+    }
+    let named = kernel.options.instances.iter().map(|ty| named_instance(kernel, ty));
+    let (visibility, function) =
+        (&kernel.function.vis, format_ident!("{}_ptx_name", kernel.name()));
+    quote! {
+        /// The PTX name of one instance of the kernel, which this call also has compiled.
+        #[allow(dead_code, clippy::all)]
+        #visibility fn #function #generics() -> &'static str #bounds {
+            <#marker as ::cuda_host::GenericCudaKernel>::ptx_name()
+        }
+        #(#named)*
+    }
+}

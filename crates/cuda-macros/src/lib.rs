@@ -1,0 +1,78 @@
+//! The attributes of SIMT kernels. Use them through `cuda_device` and `cuda_host`.
+
+#![warn(missing_docs)]
+
+mod attributes;
+mod device;
+mod entry;
+mod kernel;
+mod launcher;
+mod module;
+mod relation;
+
+use proc_macro::TokenStream;
+
+fn expand<T: syn::parse::Parse>(
+    item: TokenStream,
+    expand: impl FnOnce(T) -> syn::Result<proc_macro2::TokenStream>,
+) -> TokenStream {
+    syn::parse(item).and_then(expand).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Makes a function a kernel: one that the host launches, and that every thread runs.
+///
+/// Its parameters are `&[T]`, `&mut [T]`, `DisjointSlice<T>` and `Copy` values, closures among
+/// them. It may be generic. The arguments are `unchecked_indexing`, which drops the check behind
+/// `a[i]`, and types for which to make entries named `NAME_Type`.
+#[proc_macro_attribute]
+pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    expand(item, |function| entry::expand(arguments.into(), function))
+}
+
+/// Keeps a function in the device code under its plain name, even if no kernel calls it. Helpers
+/// that kernels call need no attribute. On an `extern` block, it changes nothing.
+#[proc_macro_attribute]
+pub fn device(_: TokenStream, item: TokenStream) -> TokenStream {
+    expand(item, device::expand)
+}
+
+/// Adds `load` and `LoadedModule` to an inline module, with a typed launcher for each kernel in it.
+#[proc_macro_attribute]
+pub fn cuda_module(_: TokenStream, item: TokenStream) -> TokenStream {
+    expand(item, module::expand)
+}
+
+/// `#[launch_bounds(MAX_THREADS)]` or `#[launch_bounds(MAX_THREADS, MIN_BLOCKS)]`: the most threads
+/// in a block, and the blocks that should fit on one multiprocessor.
+#[proc_macro_attribute]
+pub fn launch_bounds(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    expand(item, |function| attributes::defer("launch_bounds", arguments.into(), function))
+}
+
+/// What a kernel needs of its launches. They are then checked, and need no `unsafe`.
+///
+/// | Key | Meaning |
+/// |---|---|
+/// | `domain = 1`, `2` or `3` | the axes in use; required |
+/// | `block = (x, y, z)` | the exact block; this or `#[launch_bounds]` is required |
+/// | `coordinates = u32` | at most 2^32 threads along each axis |
+/// | `dynamic_shared = BYTES`, `dynamic_shared_range = (MIN, MAX)` | none if not given |
+/// | `dynamic_shared_alignment = N` | |
+/// | `min_compute_capability = (major, minor)` | |
+/// | `requires = (a.len() >= m * k, ..)` | comparisons over lengths and unsigned parameters |
+#[proc_macro_attribute]
+pub fn launch_contract(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    expand(item, |function| attributes::defer("launch_contract", arguments.into(), function))
+}
+
+/// `#[cluster_launch(x, y, z)]`: the blocks of each cluster (sm_90). `y` and `z` default to 1.
+#[proc_macro_attribute]
+pub fn cluster_launch(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    expand(item, |function| attributes::defer("cluster_launch", arguments.into(), function))
+}
+
+/// Launches the kernel so that all its blocks are resident at once.
+#[proc_macro_attribute]
+pub fn cooperative_launch(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    expand(item, |function| attributes::defer("cooperative_launch", arguments.into(), function))
+}
