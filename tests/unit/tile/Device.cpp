@@ -1,0 +1,88 @@
+#include "Device.h"
+
+#include "backend/Backend.h"
+#include "runtime/Driver.h"
+#include "tile/Pipeline.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+
+#include <dlfcn.h>
+
+namespace rutile::tile::test {
+namespace {
+
+namespace cu = runtime::cu;
+using runtime::check;
+using runtime::driver;
+
+/// Calls a driver function that the runtime itself has no use for.
+template <typename... Arguments>
+void call(const char *name, Arguments... arguments) {
+  check(reinterpret_cast<cu::Result (*)(Arguments...)>(dlsym(driver().library, name))(arguments...),
+        name);
+}
+
+template <typename T>
+T take(llvm::Expected<T> result) {
+  if (!result)
+    throw Error(llvm::toString(result.takeError()));
+  return std::move(*result);
+}
+
+std::pair<std::string, LaunchFacts> compileText(const std::string &text, unsigned warps) {
+  static mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  loadDialects(context);
+  const auto kernel = mlir::parseSourceString<mlir::ModuleOp>(text, &context);
+  if (!kernel)
+    throw Error("the kernel does not parse");
+  llvm::LLVMContext llvmContext;
+  llvm::Module module("test", llvmContext);
+  backend::setTarget(module);
+  const target::Arch arch{deviceSm()};
+  const LaunchFacts facts = take(compile(*kernel, module, {.arch = arch, .warps = warps}));
+  if (llvm::verifyModule(module, &llvm::errs()))
+    throw Error("the LLVM IR is invalid");
+  const backend::Options options{.arch = arch, .light = true};
+  backend::optimise(module, options);
+  return {take(backend::emitPtx(module, options)), facts};
+}
+
+} // namespace
+
+int deviceSm() { return runtime::deviceInfo(0).sm; }
+
+void runKernel(const std::string &text, unsigned warps, std::vector<Bytes> &buffers,
+               const std::vector<int64_t> &scalars) {
+  constexpr int maxDynamicSharedBytes = 8;
+  const auto [ptx, facts] = compileText(text, warps);
+  cu::Context context = nullptr;
+  cu::Module module = nullptr;
+  cu::Function function = nullptr;
+  check(driver().cuDevicePrimaryCtxRetain(&context, 0), "making a context");
+  check(driver().cuCtxSetCurrent(context), "entering the context");
+  check(driver().cuModuleLoadDataEx(&module, ptx.c_str(), 0, nullptr, nullptr), "loading PTX");
+  check(driver().cuModuleGetFunction(&function, module, "kernel"), "finding the kernel");
+  check(driver().cuFuncSetAttribute(function, maxDynamicSharedBytes, facts.sharedBytes),
+        "asking for shared memory");
+
+  std::vector<cu::DevicePtr> words(buffers.size());
+  for (auto [address, buffer] : llvm::zip(words, buffers)) {
+    call("cuMemAlloc_v2", &address, buffer.size());
+    call("cuMemcpyHtoD_v2", address, buffer.data(), buffer.size());
+  }
+  words.insert(words.end(), scalars.begin(), scalars.end());
+  auto parameters = llvm::to_vector(llvm::make_pointer_range(words));
+  call("cuLaunchKernel", function, 1U, 1U, 1U, facts.threads, 1U, 1U, facts.sharedBytes, nullptr,
+       parameters.data(), nullptr);
+  check(driver().cuCtxSynchronize(), "running the kernel");
+  for (auto [address, buffer] : llvm::zip(words, buffers)) {
+    call("cuMemcpyDtoH_v2", buffer.data(), address, buffer.size());
+    call("cuMemFree_v2", address);
+  }
+  check(driver().cuModuleUnload(module), "unloading the module");
+}
+
+} // namespace rutile::tile::test
