@@ -10,6 +10,8 @@ namespace rutile::tile {
 constexpr llvm::StringLiteral warpsAttr = "tile.warps";   ///< On the kernel.
 constexpr llvm::StringLiteral sharedAttr = "tile.shared"; ///< On the kernel: bytes in all.
 constexpr llvm::StringLiteral offsetAttr = "tile.offset"; ///< On each user of shared memory.
+/// On a broadcast or reduction that stands for slicing, and is free if its axis lies in registers.
+constexpr llvm::StringLiteral slicesAttr = "tile.slices";
 
 /// The value of one of those attributes, or zero if it is missing.
 unsigned numberOf(mlir::Operation *op, llvm::StringRef name);

@@ -33,7 +33,7 @@ struct Group {
   SmallVector<Operation *, 2> accesses;
   SmallVector<Link, 1> links;
   uint32_t combined = 0; ///< Bits along which elements are reduced or scanned.
-  uint32_t sliced = 0;   ///< Bits of short axes that are broadcast or reduced, as slicing does.
+  uint32_t sliced = 0;   ///< Bits that tell a few slices apart.
   std::optional<Layout> layout;
 };
 
@@ -118,18 +118,18 @@ private:
       const uint32_t axis = axisMask(tileOf(source).getShape(), numberOf(op, "axis"));
       groupOf(source).combined |= axis;
       if (isa<ReduceOp>(op))
-        shrinks(source, op->getResult(0), LinearMap::dropping(axis, indexBits(source)));
+        shrinks(op, source, op->getResult(0), LinearMap::dropping(axis, indexBits(source)));
     } else if (isa<BroadcastOp, PermuteOp>(op) && !free.contains(op)) {
       const LinearMap index = *sourceIndex(op);
-      shrinks(op->getResult(0), op->getOperand(0), index);
+      shrinks(op, op->getResult(0), op->getOperand(0), index);
       if (isa<PermuteOp>(op))
-        shrinks(op->getOperand(0), op->getResult(0), index.inverse());
+        shrinks(op, op->getOperand(0), op->getResult(0), index.inverse());
     }
   }
 
-  void shrinks(Value large, Value small, const LinearMap &index) {
+  void shrinks(Operation *op, Value large, Value small, const LinearMap &index) {
     groupOf(small).links.push_back({groupIndex(large), index});
-    if (indexBits(large) - indexBits(small) <= 2)
+    if (op->hasAttr(slicesAttr) && indexBits(large) - indexBits(small) <= 2)
       groupOf(large).sliced |= Layout(0, index).copies();
   }
 

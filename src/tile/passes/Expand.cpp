@@ -123,7 +123,11 @@ private:
   }
 
   Value broadcast(Value tile, ArrayRef<int64_t> shape) {
-    return createOrFold<BroadcastOp>(tileOf(tile).clone(shape), tile);
+    if (tileOf(tile).getShape() == shape)
+      return tile;
+    auto op = BroadcastOp::create(*this, tileOf(tile).clone(shape), tile);
+    op->setAttr(slicesAttr, getUnitAttr());
+    return op;
   }
 
   Value repeat(Value slice, const Slicing &slicing) {
@@ -166,6 +170,7 @@ private:
     if (extent == 1)
       return reshape(tile, shape);
     auto reduce = ReduceOp::create(*this, tileOf(tile).clone(shape), tile, axis);
+    reduce->setAttr(slicesAttr, getUnitAttr());
     const InsertionGuard guard(*this);
     const Type element = tileOf(tile).getElementType();
     Block *body = createBlock(&reduce.getBody(), {}, {element, element}, {getLoc(), getLoc()});
