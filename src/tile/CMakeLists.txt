@@ -26,11 +26,9 @@ if(RUTILE_CCACHE)
     "env;CCACHE_SLOPPINESS=pch_defines,time_macros;${RUTILE_CCACHE}")
 endif()
 
-if(TARGET rutile_backend)
 add_executable(rutile-tile-opt tool/Main.cpp)
 target_link_libraries(rutile-tile-opt PRIVATE rutile_tile rutile_backend)
 set_target_properties(rutile-tile-opt PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${RUTILE_BIN_DIR})
-endif()
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/raise/CMakeLists.txt)
   add_subdirectory(raise)

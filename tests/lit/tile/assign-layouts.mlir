@@ -25,7 +25,8 @@ func.func @normalise(%raw: i64, %limit: i32) {
   %i = tile.iota : tensor<4x256xi32>
   %l = tile.splat %limit : i32 -> tensor<4x256xi32>
   %m = arith.cmpi slt, %i, %l : tensor<4x256xi32>
-  %u = arith.select %m, %s2, %w2 : tensor<4x256xi1>, tensor<4x256xf32>
+  %q = arith.divf %t, %s2 : tensor<4x256xf32>
+  %u = arith.select %m, %q, %w2 : tensor<4x256xi1>, tensor<4x256xf32>
   tile.store %u, %p[%c0, %c0 : i32, i32] sizes [%n, %n : i32, i32] strides [%n, %c1 : i32, i32] : tensor<4x256xf32>
   return
 }

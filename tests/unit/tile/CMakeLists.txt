@@ -1,8 +1,11 @@
 rutile_unit_test(tile_layout_test SOURCES LayoutTest.cpp LIBRARIES rutile_tile_layout)
 
+if(NOT TARGET rutile_sim)
+  return()
+endif()
 rutile_unit_test(tile_program_test SOURCES ProgramTest.cpp RandomProgram.cpp Device.cpp
                  LIBRARIES rutile_tile rutile_backend rutile_runtime_core)
-#add_dependencies(tile_program_test rutile_sim)
+add_dependencies(tile_program_test rutile_sim)
 set(checked RUTILE_LIB_DIR=${RUTILE_LIB_DIR} RUTILE_SIM_CHECK=all RUTILE_SIM_SEED=1)
 set_tests_properties(tile_program_test PROPERTIES ENVIRONMENT "RUTILE_DEVICE=sim;${checked}")
 foreach(arch sm_70 sm_80)

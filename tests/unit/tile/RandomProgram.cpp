@@ -99,7 +99,7 @@ struct View {
 
 class Generator {
 public:
-  explicit Generator(unsigned seed) : random(seed) {}
+  explicit Generator(unsigned seed) : random(seed), aligned(seed % 2 == 0) {}
 
   Program run() {
     std::vector<Tile> tiles{load(anyShape(), anyElement())};
@@ -122,7 +122,7 @@ public:
     llvm::append_range(arguments, parameters);
     program.text =
         "func.func @kernel(" + llvm::join(arguments, ", ") + ") {\n" + body + "  return\n}\n";
-    program.warps = below(3) == 0 ? 0 : 1 << below(6);
+    program.warps = below(3) == 0 ? 0 : 1 << below(aligned ? 4 : 6);
     return program;
   }
 
@@ -142,7 +142,7 @@ private:
       shape[below(2) == 0 ? shape.size() - 1 : below(shape.size())] *= 2;
     return shape;
   }
-  Shape anyShape() { return shapeWith(below(12)); }
+  Shape anyShape() { return shapeWith(below(20) == 0 ? 13 : aligned ? 7 + below(5) : below(12)); }
 
   std::string emit(const std::string &operation) {
     std::string name = "%v" + std::to_string(next++);
@@ -158,7 +158,7 @@ private:
 
   /// A value of which the compiler knows everything, the divisibility, or nothing.
   std::string scalar(int value, const std::string &type = "i32") {
-    const int knowledge = below(8);
+    const int knowledge = below(aligned ? 7 : 8);
     if (knowledge < 2 || (value == 1 && knowledge < 7))
       return constant(value, type);
     const std::string name = "%scalar" + std::to_string(parameters.size());
@@ -182,24 +182,24 @@ private:
 
   /// A view of about this shape, with its axes in any order, and perhaps padded or misaligned.
   View &newView(const Shape &shape, const Element *element, const std::string &attribute) {
-    View view{element, among({0, 0, 0, 1, 4}), shape, shape};
+    View view{element, aligned ? 0 : among({0, 0, 1, 4}), shape, shape};
     Shape order(shape.size());
     std::iota(order.rbegin(), order.rend(), 0);
     if (below(3) == 0)
       std::shuffle(order.begin(), order.end(), random);
-    int stride = among({1, 1, 1, 1, 1, 2});
+    int stride = aligned ? 1 : among({1, 1, 1, 2});
     for (const int axis : order) {
       view.sizes[axis] = std::max(1, shape[axis] + among({0, 0, 0, -1, -3, -8, 5}));
       view.strides[axis] = stride;
-      stride = llvm::alignTo(stride * view.sizes[axis], among({1, 2, 16, 16}));
+      stride = llvm::alignTo(stride * view.sizes[axis], aligned ? 16 : among({1, 2, 16}));
     }
     view.initial = view.memory =
         tabulate({view.start + stride}, [&](const Shape &) { return small(below(16)); });
     view.attribute = attribute;
-    const std::string aligned =
+    const std::string buffer =
         emit(formatv("tile.assume %buffer{0} divisible_by 256 : i64", views.size()));
-    view.base = emit(formatv("arith.addi {0}, {1} : i64", aligned,
-                             constant(view.start * element->bytes, "i64")));
+    view.base = emit(
+        formatv("arith.addi {0}, {1} : i64", buffer, constant(view.start * element->bytes, "i64")));
     const std::string type = among({"i32", "i32", "i64"});
     const std::string sizes = scalars(view.sizes, type);
     view.operands = formatv("sizes [{0}] strides [{1}]", sizes, scalars(view.strides, type));
@@ -555,6 +555,7 @@ private:
   }
 
   std::mt19937 random;
+  const bool aligned; ///< Half of the programs keep to views that allow the widest accesses.
   Program program;
   std::string body;
   std::vector<std::string> parameters;
