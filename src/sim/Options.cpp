@@ -1,0 +1,146 @@
+#include "sim/Options.h"
+
+#include "sim/Text.h"
+#include "support/Error.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <random>
+#include <vector>
+
+namespace rutile::sim {
+namespace {
+
+constexpr Gpu gpus[] = {
+    {70, "V100", 80, 2048, 32, 96, 96, 450},     {72, "Xavier", 8, 2048, 32, 96, 96, 450},
+    {75, "T4", 40, 1024, 16, 64, 64, 450},       {80, "A100", 108, 2048, 32, 164, 163, 450},
+    {86, "A10", 72, 1536, 16, 100, 99, 455},     {87, "Orin", 16, 1536, 16, 164, 163, 470},
+    {89, "L40", 142, 1536, 24, 100, 99, 520},    {90, "H100", 132, 2048, 32, 228, 227, 520},
+    {100, "B200", 148, 2048, 32, 228, 227, 570}, {103, "B300", 148, 2048, 32, 228, 227, 575},
+    {110, "Thor", 20, 1536, 24, 228, 227, 580},  {120, "RTX 5090", 170, 1536, 24, 100, 99, 570},
+    {121, "GB10", 48, 1536, 24, 100, 99, 575},
+};
+constexpr int defaultSm = 90, defaultDriver = 580;
+
+std::vector<std::string_view> splitAtCommas(std::string_view list) {
+  std::vector<std::string_view> items;
+  while (!list.empty()) {
+    items.push_back(list.substr(0, list.find(',')));
+    list.remove_prefix(std::min(items.back().size() + 1, list.size()));
+  }
+  return items;
+}
+
+u64 number(std::string_view setting, std::string_view digits, u64 least, u64 most) {
+  u64 value = 0;
+  auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error != std::errc() || end != digits.data() + digits.size() || value < least || value > most)
+    throw Error(text(setting, " must be a whole number from ", least, " to ", most, ", not '",
+                     digits, "'"));
+  return value;
+}
+
+u64 byteCount(std::string_view value) {
+  for (std::string_view ending : {"iB", "B"})
+    if (value.ends_with(ending))
+      value.remove_suffix(ending.size());
+  size_t unit = value.empty() ? value.npos : std::string_view("KMG").find(value.back());
+  unsigned shift = unit == value.npos ? 0 : 10 * (unit + 1);
+  value.remove_suffix(shift != 0);
+  return number("memory= (which may end in K, M or G)", value, 1, u64{1} << (40 - shift)) << shift;
+}
+
+Gpu findGpu(int sm) {
+  std::string known;
+  for (const Gpu &gpu : gpus) {
+    if (gpu.sm == sm)
+      return gpu;
+    known += text(known.empty() ? "" : ", ", "sm_", gpu.sm);
+  }
+  throw Error(text("the simulator cannot pose as sm_", sm, "; choose one of ", known));
+}
+
+void readDevice(Options &options, std::string_view settings) {
+  int sm = defaultSm, driver = defaultDriver;
+  for (std::string_view item : splitAtCommas(settings)) {
+    std::string_view key = item.substr(0, item.find('='));
+    std::string_view value = item.substr(std::min(key.size() + 1, item.size()));
+    if (key == "driver")
+      driver = number("driver=", value.substr(0, value.find('.')), 450, 999);
+    else if (key == "devices")
+      options.devices = number("devices=", value, 1, Options::maxDevices);
+    else if (key == "memory")
+      options.memoryBytes = byteCount(value);
+    else if (key == "threads")
+      options.threads = number("threads=", value, 1, 1024);
+    else if (key == "timeout")
+      options.timeoutSeconds = double(number("timeout=", value, 1, 1'000'000));
+    else if (item.starts_with("sm_"))
+      sm = target::parseArch(item).sm;
+    else
+      throw Error(text("unknown option '", item, "'; the options are an architecture such as ",
+                       "sm_80, driver=, devices=, memory=, threads= and timeout="));
+  }
+  options.gpu = findGpu(sm);
+  if (driver < options.gpu.firstDriver)
+    throw Error(text("driver ", driver, " is older than sm_", sm,
+                     "; give driver=", options.gpu.firstDriver, " or later"));
+  options.release = *target::releaseOfDriver(driver);
+}
+
+Checks readChecks(std::string_view list) {
+  Checks checks;
+  for (std::string_view name : splitAtCommas(list)) {
+    bool all = name == "all" || name == "1";
+    if (name == "none" || name == "0")
+      continue;
+    checks.enabled = true;
+    checks.uninitialised |= all || name == "init" || name == "initcheck";
+    checks.races |= all || name == "race" || name == "racecheck";
+    checks.barriers |= all || name == "sync" || name == "synccheck";
+    std::string_view known[] = {"memory",    "memcheck", "init",      "initcheck", "race",
+                                "racecheck", "sync",     "synccheck", "deadlock"};
+    if (!all && std::ranges::find(known, name) == std::end(known))
+      throw Error(text("RUTILE_SIM_CHECK: unknown checker '", name,
+                       "'; give all, or some of memory, init, race and sync"));
+  }
+  return checks;
+}
+
+std::string_view variable(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+} // namespace
+
+int Gpu::residentBlocks(u64 threads, u64 sharedBytes) const {
+  if (threads == 0 || threads > 1024 || sharedBytes > u64(sharedKiBPerBlock) * 1024)
+    return 0;
+  u64 reserved = sm >= 80 ? 1024 : 0;
+  u64 shared = std::max<u64>(alignUp(sharedBytes + reserved, sm >= 80 ? 128 : 256), 1);
+  return std::min<u64>(
+      {u64(blocksPerSm), threadsPerSm / alignUp(threads, 32), sharedKiBPerSm * u64{1024} / shared});
+}
+
+Options Options::parse(std::string_view device, std::string_view checks, std::string_view seed) {
+  Options options{};
+  try {
+    readDevice(options, device.starts_with("sim:") ? device.substr(4) : "");
+  } catch (const Error &error) {
+    throw Error(text("RUTILE_DEVICE: ", error.what()));
+  }
+  options.checks = readChecks(checks);
+  if (!seed.empty())
+    options.seed = number("RUTILE_SIM_SEED", seed, 0, ~u64{0});
+  else if (options.checks.enabled)
+    options.seed = std::random_device()();
+  return options;
+}
+
+Options Options::fromEnvironment() {
+  return parse(variable("RUTILE_DEVICE"), variable("RUTILE_SIM_CHECK"),
+               variable("RUTILE_SIM_SEED"));
+}
+
+} // namespace rutile::sim

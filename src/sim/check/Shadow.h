@@ -1,0 +1,72 @@
+// What the checkers remember about memory and about blocks.
+#pragma once
+
+#include "sim/check/Order.h"
+
+#include <unordered_map>
+
+namespace rutile::sim {
+
+/// The history of a word or a byte: its last plain write, and two later accesses of the kinds
+/// that many threads may make at once.
+struct Cell {
+  Stamp write;
+  Stamp others[2];
+};
+
+/// The cells of 512 bytes. They stand for words until something narrower is accessed.
+class ShadowPage {
+public:
+  static constexpr u64 bytes = 512;
+
+  /// The cells that cover `size` bytes from `offset`.
+  std::span<Cell> cover(u32 offset, u32 size) {
+    if (cells.empty() || ((offset | size) & lowBits(shift)))
+      refine(offset | size);
+    return {&cells[offset >> shift], size >> shift};
+  }
+  void clear() { cells.clear(); }
+
+private:
+  void refine(u32 alignment) {
+    unsigned finer = std::countr_zero(alignment | (cells.empty() ? 4 : 1 << shift));
+    size_t before = cells.size();
+    cells.resize(bytes >> finer);
+    for (size_t i = cells.size(); before != 0 && i-- > 0;)
+      cells[i] = cells[i >> (shift - finer)];
+    shift = finer;
+  }
+
+  unsigned shift = 2;
+  std::vector<Cell> cells;
+};
+
+/// What is released by the arrivals at a barrier that is still closed, and by those at the last
+/// one that opened.
+struct Phases {
+  Knowledge arriving, completed;
+
+  void advance() { completed.join(arriving); }
+};
+
+/// A thread at an instruction, kept for a later report.
+struct Sighting {
+  u32 site = 0;
+  unsigned thread = 0;
+};
+
+struct BlockShadow {
+  enum ByteState : u8 { Unwritten, Written, Padding };
+
+  Order order;
+  std::vector<ShadowPage> pages;
+  std::vector<u8> states; ///< A `ByteState` for each byte of shared memory.
+  std::unordered_map<u64, Released> released;
+  std::unordered_map<u64, Phases> mbarriers;
+  Phases clusterBarrier; ///< In the cluster's first block.
+  std::array<Knowledge, 16> barriers;
+  std::array<std::optional<Sighting>, 16> firstAtBarrier;
+  std::optional<Sighting> firstExit;
+};
+
+} // namespace rutile::sim

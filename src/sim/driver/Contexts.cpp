@@ -1,0 +1,237 @@
+// Contexts.
+#include "sim/driver/Allocations.h"
+#include "sim/driver/Graphs.h"
+#include "sim/driver/Stream.h"
+
+namespace rutile::sim {
+namespace {
+
+thread_local std::vector<Handle> contextStack;
+
+std::shared_ptr<Context> findContext(Handle handle) {
+  return driver().find<Context>(handle, Status::InvalidContext);
+}
+
+std::shared_ptr<Context> makeContext(int device) {
+  auto context = driver().add(std::make_shared<Context>());
+  context->state.device = device;
+  context->legacyStream = std::make_shared<Stream>(context, 0);
+  return context;
+}
+
+Context &primaryOf(int ordinal) {
+  Device &device = driver().device(ordinal);
+  if (!device.primary)
+    device.primary = makeContext(ordinal);
+  return *device.primary;
+}
+
+/// Ends all that the context holds, and with it any failure.
+void reset(Context &context) {
+  drain(context);
+  std::vector<std::shared_ptr<Object>> ended;
+  std::erase_if(driver().objects, [&](const auto &entry) {
+    if (entry.second->owner == &context)
+      ended.push_back(entry.second);
+    return entry.second->owner == &context;
+  });
+  for (const auto &object : ended)
+    freeAllOf(object.get());
+  freeAllOf(&context);
+  freeAllOf(&context.state);
+  context.state.heapUsed = 0;
+  context.state.failure = 0;
+  context.peers = 0;
+}
+
+std::atomic<u64> *kernelLimit(Context &context, int limit) {
+  return limit == 0 ? &context.state.stackLimit : limit == 2 ? &context.state.heapLimit : nullptr;
+}
+
+void setPeerAccess(Handle peerHandle, bool enable) {
+  std::shared_ptr<Context> peer = findContext(peerHandle);
+  int device = current()->state.device;
+  require(device != peer->state.device,
+          enable ? Status::InvalidDevice : Status::PeerAccessNotEnabled);
+  require((peer->peers >> device & 1) != enable,
+          enable ? Status::PeerAccessAlreadyEnabled : Status::PeerAccessNotEnabled);
+  peer->peers ^= 1 << device;
+  for (const auto &region : driver().machine.memory.ownedBy(peer.get()))
+    if (!region->onHost())
+      region->readers = region->writers = peer->peers | 1 << peer->state.device;
+}
+
+} // namespace
+
+std::shared_ptr<Context> currentEvenIfFailed() {
+  require(!contextStack.empty(), Status::InvalidContext);
+  auto context = driver().find<Context>(contextStack.back(), Status::ContextIsDestroyed);
+  const Device &device = driver().devices[context->state.device];
+  require(context != device.primary || device.primaryUsers != 0, Status::ContextIsDestroyed);
+  return context;
+}
+
+std::shared_ptr<Context> current() {
+  std::shared_ptr<Context> context = currentEvenIfFailed();
+  context->checkHealth();
+  return context;
+}
+
+RUTILE_SIM_API cuDevicePrimaryCtxRetain(Handle *context, int device) {
+  return api([&] {
+    out(context) = primaryOf(device).handle;
+    ++driver().device(device).primaryUsers;
+  });
+}
+
+RUTILE_SIM_API cuDevicePrimaryCtxRelease_v2(int device) {
+  return api([&] {
+    unsigned &users = driver().device(device).primaryUsers;
+    require(users != 0, Status::InvalidContext);
+    if (users == 1)
+      drain(primaryOf(device));
+    if (users != 0 && --users == 0)
+      reset(primaryOf(device));
+  });
+}
+
+RUTILE_SIM_API cuDevicePrimaryCtxReset_v2(int device) {
+  return api([&] { reset(primaryOf(device)); });
+}
+
+RUTILE_SIM_API cuDevicePrimaryCtxSetFlags_v2(int device, unsigned flags) {
+  return api([&] { primaryOf(device).flags = flags; });
+}
+
+RUTILE_SIM_API cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
+  return api([&] {
+    out(flags) = primaryOf(device).flags;
+    out(active) = driver().device(device).primaryUsers != 0;
+  });
+}
+
+RUTILE_SIM_API cuCtxCreate_v2(Handle *handle, unsigned flags, int device) {
+  return api([&] {
+    driver().device(device);
+    require(handle);
+    std::shared_ptr<Context> context = makeContext(device);
+    context->flags = flags;
+    contextStack.push_back(*handle = context->handle);
+  });
+}
+
+RUTILE_SIM_API cuCtxCreate_v4(Handle *handle, const void *, unsigned flags, int device) {
+  return cuCtxCreate_v2(handle, flags, device);
+}
+
+RUTILE_SIM_API cuCtxDestroy_v2(Handle handle) {
+  return api([&] {
+    std::shared_ptr<Context> context = findContext(handle);
+    require(context != driver().devices[context->state.device].primary, Status::InvalidContext);
+    driver().objects.erase(handle);
+    reset(*context);
+    context->legacyStream = nullptr;
+    if (!contextStack.empty() && contextStack.back() == handle)
+      contextStack.pop_back();
+  });
+}
+
+RUTILE_SIM_API cuCtxGetCurrent(Handle *context) {
+  return api([&] { out(context) = contextStack.empty() ? nullptr : contextStack.back(); });
+}
+
+RUTILE_SIM_API cuCtxSetCurrent(Handle context) {
+  return api([&] {
+    if (context)
+      findContext(context);
+    if (!contextStack.empty())
+      contextStack.pop_back();
+    if (context)
+      contextStack.push_back(context);
+  });
+}
+
+RUTILE_SIM_API cuCtxPushCurrent_v2(Handle context) {
+  return api([&] { contextStack.push_back(findContext(context)->handle); });
+}
+
+RUTILE_SIM_API cuCtxPopCurrent_v2(Handle *context) {
+  return api([&] {
+    require(!contextStack.empty(), Status::InvalidContext);
+    if (context)
+      *context = contextStack.back();
+    contextStack.pop_back();
+  });
+}
+
+RUTILE_SIM_API cuCtxGetDevice(int *device) {
+  return api([&] { out(device) = currentEvenIfFailed()->state.device; });
+}
+
+RUTILE_SIM_API cuCtxGetApiVersion(Handle context, unsigned *version) {
+  return api([&] {
+    context ? findContext(context) : currentEvenIfFailed();
+    out(version) = 3020;
+  });
+}
+
+RUTILE_SIM_API cuCtxGetFlags(unsigned *flags) {
+  return api([&] { out(flags) = currentEvenIfFailed()->flags; });
+}
+
+RUTILE_SIM_API cuCtxSetFlags(unsigned flags) {
+  return api([&] { currentEvenIfFailed()->flags = flags; });
+}
+
+RUTILE_SIM_API cuCtxGetStreamPriorityRange(int *least, int *greatest) {
+  return api([&] {
+    current();
+    if (least)
+      *least = 0;
+    if (greatest)
+      *greatest = Stream::greatestPriority;
+  });
+}
+
+RUTILE_SIM_API cuCtxGetLimit(size_t *value, int limit) {
+  return api([&] {
+    std::shared_ptr<Context> context = current();
+    require(limit >= 0 && limit <= 2, Status::UnsupportedLimit);
+    out(value) = limit == 1 ? context->printfBytes : kernelLimit(*context, limit)->load();
+  });
+}
+
+RUTILE_SIM_API cuCtxSetLimit(int limit, size_t value) {
+  return api([&] {
+    std::shared_ptr<Context> context = current();
+    require(limit >= 0 && limit <= 2, Status::UnsupportedLimit);
+    require(limit != 0 || value <= 512 << 10);
+    require(value <= driver().machine.options.memoryBytes, Status::OutOfMemory);
+    if (limit == 1)
+      context->printfBytes = value;
+    else
+      *kernelLimit(*context, limit) = alignUp(value, 16);
+  });
+}
+
+RUTILE_SIM_API cuCtxSynchronize() {
+  return api([&] {
+    std::shared_ptr<Context> context = currentEvenIfFailed();
+    refuseWhileCapturing(*context);
+    drain(*context);
+    context->checkHealth();
+  });
+}
+
+RUTILE_SIM_API cuCtxEnablePeerAccess(Handle peer, unsigned flags) {
+  return api([&] {
+    require(flags == 0);
+    setPeerAccess(peer, true);
+  });
+}
+
+RUTILE_SIM_API cuCtxDisablePeerAccess(Handle peer) {
+  return api([&] { setPeerAccess(peer, false); });
+}
+
+} // namespace rutile::sim

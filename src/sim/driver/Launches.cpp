@@ -1,0 +1,192 @@
+// Launches and occupancy.
+#include "sim/driver/Modules.h"
+#include "sim/driver/Stream.h"
+
+#include <cstring>
+
+namespace rutile::sim {
+namespace {
+
+/// `CUlaunchAttribute`.
+struct LaunchAttribute {
+  static constexpr int cooperative = 2, clusterDimension = 4;
+  int id;
+  alignas(8) u32 value[16];
+};
+
+/// `CUlaunchConfig`.
+struct Config {
+  Dim3 grid, block;
+  unsigned sharedBytes;
+  Handle stream;
+  const LaunchAttribute *attributes;
+  unsigned attributeCount;
+};
+
+const Gpu &gpu() { return driver().machine.options.gpu; }
+
+int residentBlocks(const KernelHandle &function, u64 threads, u64 dynamicShared) {
+  if (threads > function.maxThreads() || dynamicShared > function.maxDynamicShared)
+    return 0;
+  return gpu().residentBlocks(threads, function.kernel->staticSharedBytes + dynamicShared);
+}
+
+u64 largestCluster(const KernelHandle &function) {
+  return gpu().sm < 90 ? 1 : function.nonPortableCluster ? 16 : 8;
+}
+
+Dim3 toDim3(std::span<const u32> extents) { return {extents[0], extents[1], extents[2]}; }
+
+Launch describe(const KernelHandle &function, const Config &config) {
+  Launch launch{function.program, function.kernel, config.grid, config.block};
+  launch.dynamicSharedBytes = config.sharedBytes;
+  if ((launch.explicitCluster = function.cluster[0] != 0))
+    launch.cluster = toDim3(function.cluster);
+  require(config.attributes || config.attributeCount == 0);
+  for (const LaunchAttribute &attribute : std::span(config.attributes, config.attributeCount)) {
+    if (attribute.id == LaunchAttribute::cooperative) {
+      launch.cooperative = attribute.value[0];
+    } else if (attribute.id == LaunchAttribute::clusterDimension) {
+      require(!launch.explicitCluster || launch.cluster == toDim3(attribute.value),
+              Status::InvalidClusterSize);
+      launch.cluster = toDim3(attribute.value);
+      launch.explicitCluster = true;
+    }
+  }
+  return launch;
+}
+
+void checkCluster(const KernelHandle &function, const Launch &launch) {
+  Dim3 cluster = launch.cluster;
+  require(launch.explicitCluster || !function.kernel->bounds.explicitCluster,
+          Status::InvalidClusterSize);
+  for (unsigned axis = 0; axis < 3; ++axis)
+    require(cluster[axis] != 0 && cluster[axis] <= 16 && launch.grid[axis] % cluster[axis] == 0,
+            Status::InvalidClusterSize);
+  require(cluster.count() <= largestCluster(function), Status::InvalidClusterSize);
+}
+
+void checkShape(const KernelHandle &function, const Launch &launch) {
+  Dim3 grid = launch.grid, block = launch.block;
+  require(grid.x <= INT32_MAX && grid.y <= 65535 && grid.z <= 65535 && grid.count() != 0);
+  require(block.x <= 1024 && block.y <= 1024 && block.z <= 64);
+  const std::array<u32, 3> &required = function.kernel->bounds.block;
+  require(required[0] == 0 || block == toDim3(required));
+  int resident = residentBlocks(function, block.count(), launch.dynamicSharedBytes);
+  require(resident != 0);
+  checkCluster(function, launch);
+  require(!launch.cooperative || grid.count() <= u64(resident) * gpu().multiprocessors,
+          Status::CooperativeLaunchTooLarge);
+}
+
+std::vector<u8> packParameters(const Kernel &kernel, void **parameters, void **extra) {
+  std::vector<u8> bytes(kernel.parameterBytes);
+  require(bytes.empty() || !parameters != !extra);
+  if (parameters) {
+    for (const Slot &slot : kernel.parameters)
+      std::memcpy(bytes.data() + slot.offset, &out(static_cast<u8 *>(*parameters++)), slot.size);
+  } else if (extra && !bytes.empty()) {
+    // Pairs of a key and a value: 1 for the buffer, and 2 for a pointer to its size.
+    void *values[3] = {};
+    for (; *extra; extra += 2) {
+      require(reinterpret_cast<u64>(*extra) <= 2);
+      values[reinterpret_cast<u64>(*extra)] = extra[1];
+    }
+    size_t size = out(static_cast<size_t *>(values[2]));
+    require(values[1] && size >= bytes.size());
+    std::memcpy(bytes.data(), values[1], bytes.size());
+  }
+  // A load may take the padding after the last parameter with it.
+  bytes.resize(alignUp(bytes.size(), 16));
+  return bytes;
+}
+
+} // namespace
+
+RUTILE_SIM_API cuLaunchKernelEx(const Config *config, Handle handle, void **parameters,
+                                void **extra) {
+  return api([&] {
+    std::shared_ptr<Stream> stream = streamOf(out(config).stream);
+    auto function = driver().find<KernelHandle>(handle);
+    require(function->owner == stream->context.get(), Status::InvalidHandle);
+    Launch launch = describe(*function, *config);
+    checkShape(*function, launch);
+    launch.parameters = packParameters(*function->kernel, parameters, extra);
+    stream->submit({Work::Kind::Kernel, [launch = std::move(launch), context = stream->context] {
+                      run(launch, driver().machine, context->state);
+                    }});
+  });
+}
+
+RUTILE_SIM_API cuLaunchKernel(Handle function, unsigned gridX, unsigned gridY, unsigned gridZ,
+                              unsigned blockX, unsigned blockY, unsigned blockZ,
+                              unsigned sharedBytes, Handle stream, void **parameters,
+                              void **extra) {
+  Config config{{gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes, stream};
+  return cuLaunchKernelEx(&config, function, parameters, extra);
+}
+
+RUTILE_SIM_API cuLaunchCooperativeKernel(Handle function, unsigned gridX, unsigned gridY,
+                                         unsigned gridZ, unsigned blockX, unsigned blockY,
+                                         unsigned blockZ, unsigned sharedBytes, Handle stream,
+                                         void **parameters) {
+  LaunchAttribute cooperative{LaunchAttribute::cooperative, {1}};
+  Config config{
+      {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes, stream, &cooperative, 1};
+  return cuLaunchKernelEx(&config, function, parameters, nullptr);
+}
+
+RUTILE_SIM_API cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, Handle function,
+                                                           int threads, size_t sharedBytes) {
+  return api([&] {
+    require(threads > 0);
+    out(blocks) = residentBlocks(*driver().find<KernelHandle>(function), threads, sharedBytes);
+  });
+}
+
+RUTILE_SIM_API cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, Handle function,
+                                                                    int threads, size_t sharedBytes,
+                                                                    unsigned) {
+  return cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, sharedBytes);
+}
+
+RUTILE_SIM_API cuOccupancyMaxPotentialBlockSize(int *gridSize, int *blockSize, Handle handle,
+                                                size_t (*sharedBytesFor)(int), size_t sharedBytes,
+                                                int limit) {
+  return api([&] {
+    auto function = driver().find<KernelHandle>(handle);
+    int most = int(std::min(function->maxThreads(), limit > 0 ? u32(limit) : ~u32{0})), best = 0;
+    out(gridSize) = out(blockSize) = 0;
+    for (int threads = most; threads > 0; threads = (threads - 1) / 32 * 32) {
+      int blocks = residentBlocks(*function, threads,
+                                  sharedBytesFor ? sharedBytesFor(threads) : sharedBytes);
+      if (blocks * threads > best) {
+        best = blocks * threads;
+        *gridSize = blocks * gpu().multiprocessors;
+        *blockSize = threads;
+      }
+    }
+  });
+}
+
+RUTILE_SIM_API cuOccupancyMaxPotentialClusterSize(int *size, Handle handle, const Config *config) {
+  return api([&] {
+    auto function = driver().find<KernelHandle>(handle);
+    require(config);
+    out(size) =
+        int(function->cluster[0] ? toDim3(function->cluster).count() : largestCluster(*function));
+  });
+}
+
+RUTILE_SIM_API cuOccupancyMaxActiveClusters(int *clusters, Handle handle, const Config *config) {
+  return api([&] {
+    auto function = driver().find<KernelHandle>(handle);
+    Launch launch = describe(*function, out(config));
+    require(launch.explicitCluster);
+    checkCluster(*function, launch);
+    out(clusters) = residentBlocks(*function, launch.block.count(), launch.dynamicSharedBytes) *
+                    gpu().multiprocessors / int(launch.cluster.count());
+  });
+}
+
+} // namespace rutile::sim

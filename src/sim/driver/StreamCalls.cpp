@@ -1,0 +1,210 @@
+// The calls on streams and events.
+#include "sim/driver/Graphs.h"
+#include "sim/driver/Stream.h"
+
+#include <algorithm>
+
+namespace rutile::sim {
+namespace {
+
+using TimePoint = std::chrono::steady_clock::time_point;
+
+struct Event : Object {
+  static constexpr unsigned disableTiming = 2;
+  std::shared_ptr<Context> context;
+  unsigned flags = 0;
+  Ticket ticket;
+  std::shared_ptr<TimePoint> time;
+  /// If it was last recorded in a capture.
+  std::shared_ptr<Capture> capture;
+  std::vector<u32> captureTail;
+};
+
+std::shared_ptr<Event> eventToWaitFor(Handle handle) {
+  auto event = driver().find<Event>(handle);
+  if (event->capture) {
+    event->capture->invalid |= !event->capture->ended;
+    throw Failure(event->capture->ended ? Status::InvalidValue : Status::CapturedEvent);
+  }
+  return event;
+}
+
+/// Asking makes the work start, so that a loop that polls comes to an end.
+Status query(const Ticket &ticket, const Context &context) {
+  context.checkHealth();
+  ticket.demand();
+  return ticket.done() ? Status::Success : Status::NotReady;
+}
+
+template <class Call>
+void submitHostWork(Stream &stream, Work::Kind kind, Call call) {
+  auto run = [call] {
+    insideCallback = true;
+    call();
+    insideCallback = false;
+  };
+  // Someone may be waiting for it in a way that the driver cannot see.
+  stream.submit({kind, run}).demand();
+}
+
+} // namespace
+
+RUTILE_SIM_API cuStreamCreateWithPriority(Handle *handle, unsigned flags, int priority) {
+  return api([&] {
+    require(handle && flags <= Stream::nonBlocking);
+    auto stream = driver().add(std::make_shared<Stream>(current(), flags));
+    stream->owner = stream->context.get();
+    stream->priority = std::clamp(priority, Stream::greatestPriority, 0);
+    *handle = stream->handle;
+  });
+}
+
+RUTILE_SIM_API cuStreamCreate(Handle *handle, unsigned flags) {
+  return cuStreamCreateWithPriority(handle, flags, 0);
+}
+
+RUTILE_SIM_API cuStreamDestroy_v2(Handle handle) {
+  return api([&] {
+    abandonCapture(*driver().find<Stream>(handle));
+    driver().objects.erase(handle);
+  });
+}
+
+RUTILE_SIM_API cuStreamGetFlags(Handle stream, unsigned *flags) {
+  return api([&] { out(flags) = streamOf(stream)->flags; });
+}
+
+RUTILE_SIM_API cuStreamGetPriority(Handle stream, int *priority) {
+  return api([&] { out(priority) = streamOf(stream)->priority; });
+}
+
+RUTILE_SIM_API cuStreamGetCtx(Handle stream, Handle *context) {
+  return api([&] { out(context) = streamEvenIfFailed(stream)->context->handle; });
+}
+
+RUTILE_SIM_API cuStreamQuery(Handle handle) {
+  Status ready = Status::Success;
+  Status status = api([&] {
+    std::shared_ptr<Stream> stream = streamEvenIfFailed(handle);
+    refuseWhileCapturing(*stream);
+    ready = query(stream->tail(), *stream->context);
+  });
+  return status == Status::Success ? ready : status;
+}
+
+RUTILE_SIM_API cuStreamSynchronize(Handle handle) {
+  return api([&] {
+    std::shared_ptr<Stream> stream = streamEvenIfFailed(handle);
+    refuseWhileCapturing(*stream);
+    stream->tail().await();
+    stream->context->checkHealth();
+  });
+}
+
+RUTILE_SIM_API cuStreamWaitEvent(Handle handle, Handle eventHandle, unsigned flags) {
+  return api([&] {
+    require(flags == 0, flags == 1 ? Status::NotSupported : Status::InvalidValue);
+    std::shared_ptr<Stream> stream = streamOf(handle);
+    auto event = driver().find<Event>(eventHandle);
+    if (event->capture)
+      return joinCapture(*stream, event->capture, event->captureTail);
+    if (stream->capture && event->ticket.stream) {
+      stream->capture->invalid = true;
+      throw Failure(Status::CaptureIsolation);
+    }
+    if (!event->ticket.done())
+      stream->submit({}, {event->ticket});
+  });
+}
+
+RUTILE_SIM_API cuLaunchHostFunc(Handle stream, void (*function)(void *), void *data) {
+  return api([&] {
+    require(function);
+    submitHostWork(*streamOf(stream), Work::Kind::Host, [=] { function(data); });
+  });
+}
+
+RUTILE_SIM_API cuStreamAddCallback(Handle handle, void (*callback)(Handle, Status, void *),
+                                   void *data, unsigned flags) {
+  return api([&] {
+    require(callback && flags == 0);
+    std::shared_ptr<Stream> stream = streamOf(handle);
+    refuseWhileCapturing(*stream);
+    submitHostWork(*stream, Work::Kind::Callback, [=, context = stream->context] {
+      callback(handle, Status(context->state.failure.load()), data);
+    });
+  });
+}
+
+RUTILE_SIM_API cuEventCreate(Handle *handle, unsigned flags) {
+  return api([&] {
+    require(handle && flags < 8);
+    auto event = std::make_shared<Event>();
+    event->context = current();
+    event->owner = event->context.get();
+    event->flags = flags;
+    *handle = driver().add(event)->handle;
+  });
+}
+
+RUTILE_SIM_API cuEventDestroy_v2(Handle handle) {
+  return api([&] { driver().objects.erase(driver().find<Event>(handle)->handle); });
+}
+
+RUTILE_SIM_API cuEventRecord(Handle handle, Handle streamHandle) {
+  return api([&] {
+    auto event = driver().find<Event>(handle);
+    std::shared_ptr<Stream> stream = streamOf(streamHandle);
+    require(event->context == stream->context, Status::InvalidHandle);
+    require(!stream->capture || !stream->capture->invalid, Status::CaptureInvalidated);
+    event->capture = stream->capture;
+    event->captureTail = stream->captureTail;
+    if (stream->capture)
+      return;
+    auto time = std::make_shared<TimePoint>();
+    Work mark;
+    if (!(event->flags & Event::disableTiming))
+      mark.run = [time] { *time = std::chrono::steady_clock::now(); };
+    event->ticket = stream->submit(std::move(mark));
+    event->time = time;
+  });
+}
+
+RUTILE_SIM_API cuEventRecordWithFlags(Handle event, Handle stream, unsigned flags) {
+  return flags == 0 ? cuEventRecord(event, stream) : Status::NotSupported;
+}
+
+RUTILE_SIM_API cuEventQuery(Handle handle) {
+  Status ready = Status::Success;
+  Status status = api([&] {
+    auto event = eventToWaitFor(handle);
+    ready = query(event->ticket, *event->context);
+  });
+  return status == Status::Success ? ready : status;
+}
+
+RUTILE_SIM_API cuEventSynchronize(Handle handle) {
+  return api([&] {
+    auto event = eventToWaitFor(handle);
+    // A copy, since the event may be recorded again meanwhile.
+    Ticket(event->ticket).await();
+    event->context->checkHealth();
+  });
+}
+
+RUTILE_SIM_API cuEventElapsedTime(float *milliseconds, Handle startHandle, Handle endHandle) {
+  return api([&] {
+    auto start = eventToWaitFor(startHandle), end = eventToWaitFor(endHandle);
+    require(start->time && end->time && !((start->flags | end->flags) & Event::disableTiming),
+            Status::InvalidHandle);
+    for (const auto &event : {start, end})
+      require(query(event->ticket, *event->context) == Status::Success, Status::NotReady);
+    out(milliseconds) = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
+  });
+}
+
+RUTILE_SIM_API cuEventElapsedTime_v2(float *milliseconds, Handle start, Handle end) {
+  return cuEventElapsedTime(milliseconds, start, end);
+}
+
+} // namespace rutile::sim

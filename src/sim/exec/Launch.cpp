@@ -1,0 +1,97 @@
+#include "sim/exec/Launch.h"
+
+#include "sim/exec/Worker.h"
+
+#include <cstdio>
+#include <sched.h>
+
+namespace rutile::sim {
+namespace {
+
+unsigned threadCount(const Options &options) {
+  // One thread makes a seeded schedule repeatable, and lets the checkers go without locks.
+  if (options.seed)
+    return 1;
+  if (options.threads)
+    return options.threads;
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+u64 residentClusters(const Launch &launch, const Gpu &gpu) {
+  u64 perSm = gpu.residentBlocks(launch.block.count(),
+                                 launch.kernel->staticSharedBytes + launch.dynamicSharedBytes);
+  return perSm * gpu.multiprocessors / launch.cluster.count();
+}
+
+} // namespace
+
+Crew::Crew(const Launch &launch, Machine &machine, DeviceState &device)
+    : launch(launch), machine(machine), device(device), gridId(++machine.launches),
+      clusterCount(launch.grid.count() / launch.cluster.count()),
+      residentLimit(residentClusters(launch, machine.options.gpu)),
+      stuckAt(threadCount(machine.options)) {
+  for (std::atomic<u64> &slot : stuckAt)
+    slot = offDuty;
+  if (launch.cooperative) {
+    constexpr u64 bytes = 8;
+    workspace = makeRegion(Region::Kind::Device, bytes,
+                           std::make_shared<Storage>(bytes, Storage::Fill::Zero));
+    machine.memory.place(workspace);
+  }
+}
+
+Crew::~Crew() {
+  if (workspace)
+    machine.memory.remove(*workspace);
+}
+
+void Crew::work(unsigned slot) {
+  try {
+    Worker(*this, slot).run();
+  } catch (...) {
+    std::lock_guard lock(mutex);
+    if (!failed.exchange(true))
+      failure = std::current_exception();
+  }
+}
+
+void Crew::hireHelpers() {
+  hired = true;
+  try {
+    for (unsigned slot = 1; slot < stuckAt.size() && nextCluster < clusterCount; ++slot)
+      helpers.emplace_back(&Crew::work, this, slot);
+  } catch (const std::system_error &) {
+    // The threads that there are will do all of the work.
+    return;
+  }
+}
+
+void Crew::print(std::string_view output, bool flush) {
+  constexpr size_t bufferBytes = 1 << 20;
+  std::lock_guard lock(mutex);
+  printed += output;
+  if (printed.empty() || (!flush && printed.size() < bufferBytes))
+    return;
+  std::fwrite(printed.data(), 1, printed.size(), stdout);
+  std::fflush(stdout);
+  printed.clear();
+}
+
+void run(const Launch &launch, Machine &machine, DeviceState &device) {
+  Crew crew(launch, machine, device);
+  crew.work(0);
+  for (std::thread &helper : crew.helpers)
+    helper.join();
+  crew.print({}, true);
+  if (!crew.failure)
+    return;
+  try {
+    std::rethrow_exception(crew.failure);
+  } catch (const Fault &fault) {
+    machine.reporter.error(fault.what(), fault.what());
+    throw Failure(fault.status);
+  }
+}
+
+} // namespace rutile::sim

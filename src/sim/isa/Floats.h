@@ -1,0 +1,16 @@
+// The floating-point forms of the opcodes that integers have too.
+#pragma once
+
+#include "sim/isa/Decoder.h"
+
+namespace rutile::sim {
+
+enum class FloatOp { Add, Sub, Mul, Fma, Div, Min, Max, Abs, Neg };
+
+/// Decodes the statement and returns true, if its type is a floating-point one.
+bool decodeIfFloat(Decoder &d, FloatOp op);
+
+/// Takes the type of floating-point arithmetic, and checks that the target has it.
+Type arithmeticFloatType(Decoder &d);
+
+} // namespace rutile::sim

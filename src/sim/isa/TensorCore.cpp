@@ -1,0 +1,189 @@
+#include "sim/isa/TensorCore.h"
+
+#include "sim/isa/Formats.h"
+#include "sim/isa/Lanewise.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+namespace rutile::sim {
+namespace {
+
+using enum Type;
+
+constexpr unsigned strip = 8, maxDepth = 32;
+
+/// A number, and the power of two that its exponent field stands for (0 for zero).
+struct Scaled {
+  double value, power;
+};
+
+Scaled scaled(double value, double leastNormal) {
+  double power = as<double>(toBits(value) & u64{0x7ff} << 52);
+  return {value, value == 0 || !std::isfinite(value) ? 0 : std::max(power, leastNormal)};
+}
+
+/// Eight columns of B, or of the sum, side by side.
+struct Strip {
+  double value[strip], power[strip];
+};
+
+[[gnu::always_inline]] inline void addProducts(const Scaled *a, const Strip *b, unsigned count,
+                                               double precision, Strip *sum) {
+  double scale[strip], total[strip];
+  std::copy_n(sum->power, strip, scale);
+  for (unsigned k = 0; k < count; ++k) {
+    for (unsigned j = 0; j < strip; ++j) {
+      double power = a[k].power * b[k].power[j];
+      scale[j] = power > scale[j] ? power : scale[j];
+    }
+  }
+  for (unsigned j = 0; j < strip; ++j) {
+    scale[j] = precision / (scale[j] > 0x1p-133 ? scale[j] : 0x1p-133);
+    total[j] = 0 + std::trunc(sum->value[j] * scale[j]);
+  }
+  for (unsigned k = 0; k < count; ++k)
+    for (unsigned j = 0; j < strip; ++j)
+      total[j] += std::trunc(a[k].value * b[k].value[j] * scale[j]);
+  for (unsigned j = 0; j < strip; ++j)
+    sum->value[j] = total[j] / scale[j];
+}
+
+double valueIn(u64 bits, Type type) {
+  // The wide formats are the top of a `float`.
+  if (type == F32 || type == TF32 || type == BF16)
+    return as<float>(type == BF16 ? bits << 16 : type == TF32 ? bits & ~u64{0x1fff} : bits);
+  return decodeFloat(bits, type);
+}
+
+u64 cutToSingle(double value, unsigned droppedBits) {
+  float nearest = float(value);
+  if (std::isnan(value))
+    return toBits(canonical(nearest));
+  u64 bits = toBits(nearest) - (std::abs(nearest) > std::abs(value) && std::abs(value) < 0x1p128);
+  return bits & ~lowBits(droppedBits);
+}
+
+void multiplyFloats(const Matrix &a, const Matrix &b, Matrix &sum, Type result, u32 mode) {
+  // In mma, 8-bit floats are widened to half precision first.
+  auto leastOf = [&](Type type) {
+    return leastNormal(bitsOf(type) == 8 && !(mode & NarrowSum) ? F16 : type);
+  };
+  unsigned depth = a.columns, group = mode & NarrowSum ? depth : std::min(depth, 16U);
+  double leastA = leastOf(a.type), leastB = leastOf(b.type), leastSum = leastNormal(sum.type);
+  auto add = Vectorised<addProducts>::best();
+  Scaled rows[16][maxDepth];
+  for (unsigned i = 0; i < a.rows; ++i)
+    for (unsigned k = 0; k < depth; ++k)
+      rows[i][k] = scaled(valueIn(a.at(i, k), a.type) * (mode & NegateProduct ? -1 : 1), leastA);
+  for (unsigned first = 0; first < b.rows; first += strip) {
+    Strip columns[maxDepth], partial;
+    auto put = [](Strip &to, unsigned j, Scaled number) {
+      to.value[j] = number.value, to.power[j] = number.power;
+    };
+    for (unsigned j = 0; j < strip; ++j)
+      for (unsigned k = 0; k < depth; ++k)
+        put(columns[k], j, scaled(valueIn(b.at(first + j, k), b.type), leastB));
+    for (unsigned i = 0; i < a.rows; ++i) {
+      for (unsigned k = 0; k < depth; k += group) {
+        u64 *bits = &sum.at(i, first);
+        for (unsigned j = 0; j < strip; ++j)
+          put(partial, j, scaled(valueIn(bits[j], k == 0 ? sum.type : result), leastSum));
+        add(&rows[i][k], &columns[k], group, mode & NarrowSum ? 0x1p13 : 0x1p25, &partial);
+        for (unsigned j = 0; j < strip; ++j)
+          bits[j] = result == F32 ? cutToSingle(partial.value[j], mode & NarrowSum ? 10 : 0)
+                                  : encodeFloat(partial.value[j], result);
+      }
+    }
+  }
+}
+
+u64 dotProduct(const Matrix &a, const Matrix &b, unsigned i, unsigned j, u64 start, u32 mode) {
+  if (a.type == F64) {
+    double total = as<double>(start);
+    for (unsigned k = 0; k < a.columns; ++k)
+      total = std::fma(as<double>(a.at(i, k)), as<double>(b.at(j, k)), total);
+    return toBits(total);
+  }
+  unsigned bits = bitsOf(a.type);
+  bool signA = isSigned(a.type) || a.type == S4, signB = isSigned(b.type) || b.type == S4;
+  i64 total = i32(start);
+  for (unsigned k = 0; k < a.columns; ++k) {
+    i64 x = i64(extend(a.at(i, k), bits, signA)), y = i64(extend(b.at(j, k), bits, signB));
+    total += mode & CountXor ? x ^ y : x * y;
+  }
+  return mode & ClampSum ? std::clamp<i64>(total, INT32_MIN, INT32_MAX) : total;
+}
+
+/// Calls `visit(register, lane, shift, row, column)` for each element of an accumulator.
+template <class Visit>
+void forEachSum(std::span<const Ref> registers, Type type, unsigned rows, Visit visit) {
+  unsigned perRegister = type == F16 ? 2 : 1;
+  for (unsigned i = 0; i < registers.size() * perRegister; ++i) {
+    unsigned pair = i / 2, blocks = rows / 8;
+    for (unsigned lane = 0; lane < warpSize; ++lane)
+      visit(registers[i / perRegister], lane, i % perRegister * 16, lane / 4 + pair % blocks * 8,
+            pair / blocks * 8 + lane % 4 * 2 + i % 2);
+  }
+}
+
+} // namespace
+
+Matrix readOperand(const Warp &warp, std::span<const Ref> registers, Type type, unsigned rows) {
+  unsigned bits = bitsOf(type), perRegister = std::max(32 / bits, 1U), blocks = rows / 8;
+  Matrix matrix(type, rows, registers.size() / blocks * 4 * perRegister);
+  for (unsigned r = 0; r < registers.size(); ++r) {
+    for (unsigned lane = 0; lane < warpSize; ++lane) {
+      u64 word = warp.read(registers[r], lane),
+          *to = &matrix.at(lane / 4 + r % blocks * 8, (r / blocks * 4 + lane % 4) * perRegister);
+      for (unsigned i = 0; i < perRegister; ++i)
+        to[i] = word >> i * bits & lowBits(bits);
+    }
+  }
+  return matrix;
+}
+
+Matrix readAccumulator(const Warp &warp, std::span<const Ref> registers, Type type, unsigned rows) {
+  Matrix matrix(type, rows, registers.size() * (type == F16 ? 2 : 1) * warpSize / rows);
+  u64 mask = lowBits(bitsOf(type));
+  forEachSum(registers, type, rows,
+             [&](Ref ref, unsigned lane, unsigned shift, unsigned row, unsigned column) {
+               matrix.at(row, column) = warp.read(ref, lane) >> shift & mask;
+             });
+  return matrix;
+}
+
+void writeAccumulator(const Warp &warp, std::span<const Ref> registers, const Matrix &matrix) {
+  forEachSum(registers, matrix.type, matrix.rows,
+             [&](Ref ref, unsigned lane, unsigned shift, unsigned row, unsigned column) {
+               if (warp.live >> lane & 1)
+                 warp.write(ref, lane,
+                            matrix.at(row, column) << shift |
+                                (shift ? u16(warp.read(ref, lane)) : 0));
+             });
+}
+
+void multiplyAdd(const Matrix &a, const Matrix &b, Matrix &sum, Type result, u32 mode) {
+  if (result == F32 || result == F16) {
+    multiplyFloats(a, b, sum, result, mode);
+  } else {
+    for (unsigned i = 0; i < sum.rows; ++i)
+      for (unsigned j = 0; j < sum.columns; ++j)
+        sum.at(i, j) = dotProduct(a, b, i, j, sum.at(i, j), mode);
+  }
+  sum.type = result;
+}
+
+std::array<u32, 3> parseShape(std::string_view text) {
+  std::array<u32, 3> shape{};
+  const char *at = text.data(), *end = at + text.size();
+  for (unsigned i = 0; i < 3; ++i) {
+    if (i != 0 && (at == end || *at++ != "mnk"[i]))
+      return {};
+    at = std::from_chars(at, end, shape[i]).ptr;
+  }
+  return at == end ? shape : std::array<u32, 3>{};
+}
+
+} // namespace rutile::sim
