@@ -51,8 +51,6 @@ pub struct Pieces<'a> {
     pub prefix: bool,
     /// For a persistent kernel, the shape of its map and the number of its blocks.
     pub map: Option<(&'a [usize], u32)>,
-    /// Whether no other tensor uses the same memory.
-    pub exclusive: bool,
 }
 
 /// The bits of `value`, as [`Description::Scalar`] holds them.
