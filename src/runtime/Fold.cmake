@@ -16,8 +16,9 @@ list(TRANSFORM roots PREPEND --undefined=)
 execute_process(COMMAND ${COMPILER} -print-file-name=libstdc++.a
                 OUTPUT_VARIABLE libstdcxx OUTPUT_STRIP_TRAILING_WHITESPACE ${strict})
 
-# Section groups are dissolved, or the final link could drop ours in favour of the program's.
-execute_process(COMMAND ${TOOLS}/ld.lld --relocatable --gc-sections --force-group-allocation
+# Section groups are dissolved, or the final link could drop ours in favour of the program's. Unused
+# sections are left for that link: here lld would also collect what only the unwind tables need.
+execute_process(COMMAND ${TOOLS}/ld.lld --relocatable --force-group-allocation
                         ${roots} ${ARCHIVES} ${libstdcxx} -o runtime.o ${strict})
 execute_process(COMMAND ${TOOLS}/llvm-objcopy --wildcard --keep-global-symbol=rutile_*
                         --remove-section=.llvm_addrsig runtime.o ${strict})
