@@ -12,6 +12,10 @@ constexpr char simtSource[] = {
 #embed "templates/simt.rs" suffix(, )
     0};
 
+constexpr char tileSource[] = {
+#embed "../../examples/tile_add/src/main.rs" suffix(, )
+    0};
+
 void checkName(const std::string &name) {
   auto allowed = [](unsigned char c) { return std::isalnum(c) || c == '_' || c == '-'; };
   if (name.empty() || !std::ranges::all_of(name, allowed) ||
@@ -39,6 +43,7 @@ std::string manifest(const std::string &name, const std::vector<std::string> &cr
 
 int newProject(Arguments arguments) {
   std::vector<std::string> names = takeValues(arguments, "--name");
+  bool tile = std::erase(arguments, "--tile") != 0;
   if (arguments.size() != 1 || arguments.front().starts_with('-'))
     throw Error("`new` takes one path, as in `cargo rutile new my-kernels`");
   Path folder = std::filesystem::absolute(arguments.front()).lexically_normal();
@@ -50,8 +55,10 @@ int newProject(Arguments arguments) {
       !(std::filesystem::is_directory(folder) && std::filesystem::is_empty(folder)))
     throw Error("`" + arguments.front() + "` already exists; choose another path");
 
-  writeFile(folder / "Cargo.toml", manifest(name, {"cuda-core", "cuda-device", "cuda-host"}));
-  writeFile(folder / "src" / "main.rs", simtSource);
+  writeFile(folder / "Cargo.toml", tile
+                                       ? manifest(name, {"cutile"})
+                                       : manifest(name, {"cuda-core", "cuda-device", "cuda-host"}));
+  writeFile(folder / "src" / "main.rs", tile ? tileSource : simtSource);
   writeFile(folder / ".gitignore", "/target/\n/*.ptx\n");
   writeFile(folder / ".cargo" / "config.toml",
             "# With this, plain `cargo build` and `cargo test` compile the kernels too.\n"

@@ -6,6 +6,7 @@
 #include "frontend/Fingerprint.h"
 #include "frontend/Kernels.h"
 #include "frontend/Link.h"
+#include "frontend/TileEntries.h"
 
 #include <llvm/IR/Constants.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -71,7 +72,15 @@ std::string finish(Module &module, DeviceCode &code) {
   return hash;
 }
 
-Error takeTileEntries(Module &module, DeviceCode &code) {
+Error takeTileEntry(Module &entry, const Options &options, DeviceCode &code) {
+  if (Error failure = checkTileEntry(entry))
+    return failure;
+  finish(entry, code);
+  return packTileEntry(entry, options).moveInto(code.tileEntries.emplace_back());
+}
+
+Error takeTileEntries(Module &module, const Options &options, DeviceCode &code) {
+  Error failures = Error::success();
   SmallVector<Function *> roots;
   for (Function &function : module)
     if (function.hasExternalLinkage() && function.getName().contains(tileRoot))
@@ -83,11 +92,11 @@ Error takeTileEntries(Module &module, DeviceCode &code) {
     for (Function &function : *entry)
       if (&function != entryRoot && !function.isDeclaration())
         function.setLinkage(GlobalValue::InternalLinkage);
-    finish(*entry, code);
-    // TILE: pack `*entry` and `*entryRoot` into `code.tileEntries` here.
     root->setLinkage(GlobalValue::InternalLinkage);
+    dropUnreachable(*entry);
+    failures = joinErrors(std::move(failures), takeTileEntry(*entry, options, code));
   }
-  return Error::success();
+  return failures;
 }
 
 } // namespace
@@ -102,7 +111,7 @@ Expected<DeviceCode> prepare(ArrayRef<std::string> inputs, const Options &option
     return failure;
 
   DeviceCode code;
-  if (Error failure = takeTileEntries(module, code))
+  if (Error failure = takeTileEntries(module, options, code))
     return failure;
   Expected<json::Array> kernels = buildKernels(module);
   if (!kernels)

@@ -48,7 +48,7 @@ Error checkDeclaration(const Function &function) {
                           "` cannot run on a GPU",
                       "use portable Rust in the code that kernels reach");
   // The driver provides these to every module.
-  if (function.isIntrinsic() ||
+  if (function.isIntrinsic() || name.starts_with("__rutile_tile_") ||
       is_contained({"__rutile_panic", "vprintf", "malloc", "free", "__assertfail"}, name))
     return Error::success();
   return errorAtUse(function, "`" + rustName(name) + "` cannot run on a GPU",

@@ -24,10 +24,10 @@ typedef struct RutileJitRequest {
   size_t symbol_count;
   const uint8_t *facts; ///< One for each word.
   size_t fact_count;
-  uint32_t grid[3]; ///< The grid to bake in, or zeros.
-  uint32_t wide;    ///< Whether some tensor spans 2^31 elements or more.
-  uint32_t sm;      ///< The compute capability, such as 90.
-  uint32_t driver;  ///< cuDriverGetVersion's answer, such as 13000, or zero if unknown.
+  uint32_t grid[3];   ///< The grid to bake in, or zeros.
+  uint32_t wide;      ///< Whether some tensor spans 2^31 elements or more.
+  uint32_t sm;        ///< The compute capability, such as 90.
+  uint32_t driver;    ///< cuDriverGetVersion's answer, such as 13000, or zero if unknown.
   uint32_t occupancy; ///< Blocks that should fit on one SM, or zero.
   uint32_t cluster;   ///< Blocks in a cluster, or zero.
   uint32_t warps;     ///< Warps in a block, or zero.
@@ -43,7 +43,7 @@ typedef struct RutileJitResult {
   const char *checks; ///< What to verify before each launch; see LaunchChecks.h.
   const char *ir;     ///< The tile IR, or empty.
   uint32_t threads;
-  uint32_t shared_bytes; ///< Dynamic shared memory.
+  uint32_t shared_bytes;     ///< Dynamic shared memory.
   uint32_t checks_proved;    ///< Bounds checks that cannot fail.
   uint32_t checks_moved;     ///< Those made at launch, or before a loop.
   uint32_t checks_in_kernel; ///< Those left where they were.

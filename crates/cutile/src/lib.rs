@@ -25,3 +25,8 @@ pub use {cuda_async, cuda_core, half, num_traits};
 
 #[doc(hidden)]
 pub mod signature;
+
+pub mod core;
+pub mod tileir;
+
+pub use cutile_macro::{entry, module};

@@ -1,0 +1,166 @@
+//! What the code that `#[cutile::module]` generates calls. None of it is for users.
+
+use super::abi::{self, flags};
+use super::element::ElementType;
+use super::mapped::MappedPartitionMut;
+use super::pointer::Pointer;
+use super::raw::{Axes, per_axis};
+use super::shapes::{Dims, Shape};
+use super::tensor::{Tensor, block_index};
+use super::view::View;
+use crate::signature::{ParamKind, Signature};
+
+pub use super::debug::{Printable, print};
+pub use super::element::{Encoded, SymbolicElement};
+pub use super::shapes::Symbol;
+pub use super::steps::step_by;
+
+/// Bounds checks are left out.
+pub const UNCHECKED: u32 = 1;
+/// A bounds check that would stay in the kernel is an error.
+pub const DENY_IN_KERNEL_CHECKS: u32 = 2;
+
+/// Implemented by a marker type for each entry.
+pub trait Entry {
+    /// The entry's description.
+    const SIGNATURE: Signature;
+    /// The sum of its flags.
+    const FLAGS: u32;
+    /// Reads the arguments and calls the entry, with symbols for its generic parameters.
+    ///
+    /// # Safety
+    /// The words must be those of a launch that was checked against the signature.
+    unsafe fn run(words: &mut Words);
+}
+
+/// A reference that keeps an entry's code alive in the device pass.
+pub type Root = Option<unsafe extern "C" fn()>;
+
+/// The root of an entry. The host needs none of its code.
+pub const fn root<K: Entry>() -> Root {
+    if const { cfg!(rutile_device) } { Some(rutile_tile_entry::<K>) } else { None }
+}
+
+/// The compiler finds entries by this name.
+#[inline(never)]
+unsafe extern "C" fn rutile_tile_entry<K: Entry>() {
+    let (section, name) = const { (K::SIGNATURE.section, K::SIGNATURE.name) };
+    let words = const {
+        let (mut words, mut i) = (0, 0);
+        while i < K::SIGNATURE.params.len() {
+            words += K::SIGNATURE.params[i].kind.words();
+            i += 1;
+        }
+        words as u32
+    };
+    abi::begin(
+        abi::VERSION,
+        section.as_ptr(),
+        section.len(),
+        name.as_ptr(),
+        name.len(),
+        words,
+        K::FLAGS,
+    );
+    // SAFETY: only a launch reaches this function.
+    unsafe { K::run(&mut Words(0)) }
+}
+
+/// The kernel's parameters, read in order.
+pub struct Words(u32);
+
+impl Words {
+    #[inline(always)]
+    fn next(&mut self) -> u32 {
+        self.0 += 1;
+        self.0 - 1
+    }
+
+    #[inline(always)]
+    fn axes(&mut self, rank: usize) -> Axes {
+        per_axis(rank, |_| i32::read(self))
+    }
+
+    #[inline(always)]
+    fn tensor(&mut self, rank: usize, flags: u32) -> View {
+        View::new(abi::address(self.next()), self.axes(rank), self.axes(rank), flags)
+    }
+}
+
+/// A type that an entry can take by value.
+#[diagnostic::on_unimplemented(
+    message = "an entry cannot take a parameter of type `{Self}`",
+    note = "it can take `&Tensor`, `&mut Tensor`, `MappedPartitionMut`, scalars and raw pointers"
+)]
+pub trait Parameter {
+    /// What the launcher knows of it.
+    const KIND: ParamKind;
+    /// Takes it from the kernel's words.
+    fn read(words: &mut Words) -> Self;
+}
+
+impl<E: ElementType> Parameter for E {
+    const KIND: ParamKind = ParamKind::Scalar(E::ELEMENT);
+    #[inline(always)]
+    fn read(words: &mut Words) -> Self {
+        E::from_word(abi::word(words.next(), E::type_code()))
+    }
+}
+
+macro_rules! pointers {
+    ($($kind:tt)*) => {$(
+        impl<E: ElementType> Parameter for *$kind E {
+            const KIND: ParamKind = ParamKind::Pointer(E::ELEMENT);
+            #[inline(always)]
+            fn read(words: &mut Words) -> Self {
+                Self::from_address(abi::address(words.next()))
+            }
+        }
+    )*};
+}
+pointers!(mut const);
+
+impl<E: ElementType, S: Dims, M: Dims<Index = S::Index>> Parameter for MappedPartitionMut<E, S, M> {
+    const KIND: ParamKind =
+        ParamKind::Mapped { element: E::ELEMENT, piece: S::DESCRIPTION, map: M::DESCRIPTION };
+    #[inline(always)]
+    fn read(words: &mut Words) -> Self {
+        let view = words.tensor(S::RANK, 0);
+        words.0 += S::RANK as u32;
+        Self::new(view)
+    }
+}
+
+/// A type that an entry can take by reference.
+#[diagnostic::on_unimplemented(
+    message = "an entry can take references only to tensors, not to `{Self}`"
+)]
+pub trait Borrowed {
+    /// What the launcher knows of a `&` parameter.
+    const INPUT: ParamKind;
+    /// What the launcher knows of a `&mut` parameter.
+    const OUTPUT: ParamKind;
+    /// Takes a whole tensor from the kernel's words.
+    fn input(words: &mut Words) -> Self;
+    /// Takes this block's piece of a tensor from the kernel's words.
+    fn output(words: &mut Words) -> Self;
+}
+
+impl<E: ElementType, S: Dims> Borrowed for Tensor<E, S> {
+    const INPUT: ParamKind = ParamKind::Input { element: E::ELEMENT, shape: S::DESCRIPTION };
+    const OUTPUT: ParamKind = ParamKind::Output { element: E::ELEMENT, piece: S::DESCRIPTION };
+
+    #[inline(always)]
+    fn input(words: &mut Words) -> Self {
+        let view = words.tensor(S::RANK, flags::INPUT);
+        Self::new(View { extents: Shape::<S>::with(view.extents).values, ..view }.whole())
+    }
+
+    #[inline(always)]
+    fn output(words: &mut Words) -> Self {
+        let view = words.tensor(S::RANK, 0);
+        let (span, block) = (Shape::<S>::with(words.axes(S::RANK)).values, block_index(S::RANK));
+        let origin = per_axis(S::RANK, |axis| block[axis].wrapping_mul(span[axis]));
+        Self::new(View { origin, span, ..view })
+    }
+}

@@ -1,0 +1,45 @@
+#include "frontend/TileEntries.h"
+
+#include "backend/KernelFacts.h"
+#include "frontend/Diagnose.h"
+#include "tile/entry/Entry.h"
+
+#include <llvm/Bitcode/BitcodeWriter.h>
+
+using namespace llvm;
+
+namespace rutile::frontend {
+
+Error checkTileEntry(Module &module) {
+  auto check = [&]() -> Error {
+    if (Error failure = tile::entry::flatten(module))
+      return failure;
+    Expected<tile::entry::Header> header = tile::entry::readHeader(module);
+    if (!header)
+      return header.takeError();
+    header->function->addFnAttr(backend::kernelNameAttribute, header->name);
+    return tile::entry::verify(*header->function, /*specialised=*/false);
+  };
+  return handleErrors(check(), [](const tile::entry::Refusal &refusal) {
+    return errorAt(*refusal.at, refusal.message, refusal.help);
+  });
+}
+
+Expected<TileSection> packTileEntry(Module &module, const Options &options) {
+  Expected<tile::entry::Header> header = tile::entry::readHeader(module);
+  if (!header)
+    return header.takeError();
+  if (Error failure = checkLegality(module, requirements(module).arch))
+    return failure;
+  if (!options.contract)
+    module.addModuleFlag(Module::Override, tile::entry::noContractionFlag, 1);
+  keepUserLines(module);
+  // The name of the linked module is that of a file in the build directory.
+  module.setSourceFileName("");
+  TileSection section{.name = header->section};
+  raw_string_ostream stream(section.bytes);
+  WriteBitcodeToFile(module, stream);
+  return section;
+}
+
+} // namespace rutile::frontend

@@ -1,0 +1,14 @@
+// Tile entries at build time. What depends on a launch is left to the JIT.
+#pragma once
+
+#include "frontend/Frontend.h"
+
+namespace rutile::frontend {
+
+/// Flattens the one tile entry in `module`, and reports what no launch could put right.
+llvm::Error checkTileEntry(llvm::Module &module);
+
+/// Writes a checked entry as a section of the bundle.
+llvm::Expected<TileSection> packTileEntry(llvm::Module &module, const Options &options);
+
+} // namespace rutile::frontend

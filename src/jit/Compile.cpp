@@ -1,0 +1,115 @@
+#include "jit/Compile.h"
+
+#include "backend/Backend.h"
+#include "target/Driver.h"
+#include "tile/Pipeline.h"
+#include "tile/raise/Raise.h"
+
+#include <llvm/IR/Module.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Support/Format.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/SourceMgr.h>
+
+#include <chrono>
+
+using namespace llvm;
+
+namespace rutile::jit {
+namespace {
+
+/// The newest architecture that this GPU runs and whose PTX its driver reads.
+Expected<target::Arch> chooseArch(const RutileJitRequest &request) {
+  std::optional<target::Release> driver = target::releaseOfCuda(int(request.driver));
+  for (target::Arch arch : reverse(target::knownArchs()))
+    if (arch.variant == target::Variant::Plain && target::ptxCompilesFor(arch, int(request.sm)) &&
+        (!driver || target::lowestPtx(arch) <= driver->ptx))
+      return arch;
+  return createStringError("tile kernels need a GPU of compute capability 7.0 or later, not sm_" +
+                           Twine(request.sm));
+}
+
+class Stopwatch {
+public:
+  explicit Stopwatch(raw_ostream *out) : out(out) {}
+
+  void lap(StringRef stage) {
+    auto now = std::chrono::steady_clock::now();
+    std::chrono::duration<double, std::milli> time = now - std::exchange(last, now);
+    if (out)
+      *out << "rutile: " << stage << ": " << format("%.1f", time.count()) << " ms\n";
+  }
+
+private:
+  raw_ostream *out;
+  std::chrono::steady_clock::time_point last = std::chrono::steady_clock::now();
+};
+
+} // namespace
+
+Expected<Compiled> compile(const RutileJitRequest &request, const Debugging &debugging) {
+  Stopwatch stopwatch(debugging.timing);
+  Expected<target::Arch> arch = chooseArch(request);
+  if (!arch)
+    return arch.takeError();
+  LLVMContext context;
+  SMDiagnostic problem;
+  StringRef bytes(static_cast<const char *>(request.bitcode), request.bitcode_size);
+  std::unique_ptr<Module> module =
+      parseIR(*MemoryBuffer::getMemBufferCopy(bytes), problem, context);
+  if (!module)
+    return createStringError("cannot read the tile entry: " + problem.getMessage());
+  backend::setTarget(*module);
+  // Set by the build, which is where RUTILE_NO_FMAD is read.
+  bool fuse = !module->getModuleFlag(tile::entry::noContractionFlag);
+  mlir::MLIRContext dialects(mlir::MLIRContext::Threading::DISABLED);
+  tile::loadDialects(dialects);
+  stopwatch.lap("read");
+
+  Expected<tile::Raised> raised = tile::raise(*module,
+                                              {{request.symbols, request.symbol_count},
+                                               {request.facts, request.fact_count},
+                                               std::to_array(request.grid),
+                                               request.wide != 0},
+                                              dialects);
+  if (!raised) // A refusal points into the module, which is about to go.
+    return createStringError(toString(raised.takeError()));
+  Compiled result{.entry = raised->kernelName,
+                  .checks = raised->launchChecks,
+                  .proved = raised->checks.proved,
+                  .moved = raised->checks.atLaunch + raised->checks.beforeLoop,
+                  .inKernel = raised->checks.inPlace};
+  if (request.want_ir) {
+    raw_string_ostream text(result.ir);
+    raised->module->print(text);
+  }
+  stopwatch.lap("specialise and raise");
+  if (debugging.stopAfterRaising)
+    return result;
+
+  Expected<tile::LaunchFacts> facts = tile::compile(*raised->module, *module,
+                                                    {.arch = *arch,
+                                                     .warps = request.warps,
+                                                     .occupancy = request.occupancy,
+                                                     .fuseMultiplyAdd = fuse,
+                                                     .trace = debugging.trace});
+  if (!facts)
+    return facts.takeError();
+  result.threads = facts->threads;
+  result.sharedBytes = facts->sharedBytes;
+  stopwatch.lap("lay out and lower");
+
+  backend::Options options{.arch = *arch, .ptx = target::lowestPtx(*arch), .light = true};
+  backend::optimise(*module, options);
+  if (debugging.trace)
+    *debugging.trace << "; After optimisation\n" << *module;
+  stopwatch.lap("optimise");
+  Expected<std::string> ptx = backend::emitPtx(*module, options);
+  if (!ptx)
+    return ptx.takeError();
+  result.ptx = std::move(*ptx);
+  stopwatch.lap("write PTX");
+  return result;
+}
+
+} // namespace rutile::jit

@@ -1,0 +1,188 @@
+#include "tile/entry/Abi.h"
+
+#include <llvm/ADT/StringMap.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/ConstantRange.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Module.h>
+
+using namespace llvm;
+
+namespace rutile::tile::entry {
+namespace {
+
+struct OpInfo {
+  StringLiteral name;
+  bool pure;
+  StringLiteral operands;
+};
+
+constexpr OpInfo ops[] = {
+#define RUTILE_TILE_OP(_, name, pure, operands) {"__rutile_tile_" #name, pure, operands},
+    RUTILE_TILE_OPS(RUTILE_TILE_OP)
+#undef RUTILE_TILE_OP
+};
+
+void describe(Function &function, Op op) {
+  LLVMContext &context = function.getContext();
+  function.setAttributes({});
+  function.setDoesNotThrow();
+  function.setMemoryEffects(ops[size_t(op)].pure ? MemoryEffects::none()
+                                                 : MemoryEffects::inaccessibleMemOnly());
+  if (op == Op::Map || op == Op::Reduce || op == Op::Scan || op == Op::Assert)
+    function.setMemoryEffects(MemoryEffects::unknown()); // They run code that may read captures.
+  else if (is_contained({Op::Load, Op::Store, Op::Gather, Op::Scatter, Op::Atomic}, op))
+    function.setMemoryEffects(MemoryEffects::unknown()); // So may scalar code, through pointers.
+  if (ops[size_t(op)].pure)
+    function.setWillReturn();
+  if (op == Op::Open || op == Op::Close)
+    function.setConvergent();
+  if (op == Op::BlockId || op == Op::BlockCount) {
+    ConstantRange range(APInt(32, op == Op::BlockCount), APInt(32, 1U << 31));
+    function.addRetAttr(Attribute::get(context, Attribute::Range, range));
+  }
+  if (!function.getReturnType()->isVoidTy())
+    function.addRetAttr(Attribute::NoUndef);
+  for (User *user : function.users())
+    if (auto *call = dyn_cast<CallInst>(user))
+      call->setAttributes({});
+}
+
+} // namespace
+
+Op opOf(const Value *value) {
+  static const StringMap<Op> byName = [] {
+    StringMap<Op> map;
+    for (auto [index, op] : enumerate(ops))
+      map[op.name] = Op(index);
+    return map;
+  }();
+  if (const auto *call = dyn_cast_or_null<CallInst>(value))
+    value = call->getCalledFunction();
+  const auto *function = dyn_cast_or_null<Function>(value);
+  if (!function || !function->isDeclaration())
+    return Op::None;
+  auto found = byName.find(function->getName());
+  return found == byName.end() ? Op::None : found->second;
+}
+
+StringRef operandsOf(Op op) { return op == Op::None ? "" : ops[size_t(op)].operands; }
+
+bool isScalarOp(Op op) {
+  return is_contained({Op::None, Op::Symbol, Op::Scalar, Op::Require, Op::TileType, Op::Argument},
+                      op);
+}
+
+SmallVector<CallInst *> callsOf(Module &module, Op op) {
+  SmallVector<CallInst *> calls;
+  if (Function *function = module.getFunction(ops[size_t(op)].name))
+    for (User *user : function->users())
+      if (auto *call = dyn_cast<CallInst>(user))
+        calls.push_back(call);
+  return calls;
+}
+
+Function *declareVariadic(Module &module, Op op) {
+  if (Function *function = module.getFunction(ops[size_t(op)].name))
+    return function;
+  LLVMContext &context = module.getContext();
+  Type *result = op == Op::Closure ? Type::getInt64Ty(context) : Type::getVoidTy(context);
+  Function *function = Function::Create(FunctionType::get(result, /*isVarArg=*/true),
+                                        Function::ExternalLinkage, ops[size_t(op)].name, module);
+  describe(*function, op);
+  return function;
+}
+
+void describeOps(Module &module) {
+  for (Function &function : module)
+    if (Op op = opOf(&function); op != Op::None)
+      describe(function, op);
+}
+
+std::optional<int64_t> constantOf(const Value *value) {
+  const auto *number = dyn_cast<ConstantInt>(value);
+  return number ? number->getValue().trySExtValue() : std::nullopt;
+}
+
+std::optional<StringRef> textAt(const CallInst &call, unsigned operand) {
+  std::optional<int64_t> length = constantOf(call.getArgOperand(operand + 1));
+  StringRef text;
+  if (length == 0)
+    return text;
+  if (!length || !getConstantStringInfo(call.getArgOperand(operand), text, /*TrimAtNul=*/false))
+    return std::nullopt;
+  return text.take_front(*length);
+}
+
+std::string nameAt(const CallInst &call, unsigned operand) {
+  std::string name;
+  for (uint64_t letters = constantAt(call, operand); letters; letters >>= 8)
+    name += char(letters);
+  return name;
+}
+
+SmallVector<Value *> listOf(Value *head) {
+  SmallVector<Value *> values;
+  for (; auto *link = dyn_cast<CallInst>(head); head = link->getArgOperand(0))
+    values.insert(values.begin(), link->getArgOperand(1));
+  return values;
+}
+
+TileType TileType::of(const Value *description) {
+  TileType type;
+  if (opOf(description) != Op::TileType)
+    return type;
+  const auto &call = *cast<CallInst>(description);
+  std::optional<int64_t> code = constantOf(call.getArgOperand(0));
+  if (code && uint64_t(*code) < elements.size())
+    type.element = Element(*code);
+  int64_t rank = std::min<int64_t>(constantOf(call.getArgOperand(1)).value_or(0), 6);
+  for (int64_t axis = 0; axis < rank; ++axis)
+    type.shape.push_back(constantOf(call.getArgOperand(2 + axis)));
+  return type;
+}
+
+std::optional<int64_t> TileType::count() const {
+  uint64_t count = 1;
+  for (std::optional<int64_t> extent : shape) {
+    if (!extent)
+      return std::nullopt;
+    count = std::min<uint64_t>(SaturatingMultiply<uint64_t>(count, *extent), INT64_MAX);
+  }
+  return int64_t(count);
+}
+
+std::string TileType::shapeStr() const {
+  std::string text;
+  for (std::optional<int64_t> extent : shape)
+    text += (text.empty() ? "" : ", ") + (extent ? std::to_string(*extent) : "_");
+  return "[" + text + "]";
+}
+
+std::string TileType::str() const {
+  return "`Tile<" + std::string(element ? info(*element).name : "_") + ", " + shapeStr() + ">`";
+}
+
+std::string locationOf(const Instruction &instruction) {
+  const DILocation *at = instruction.getDebugLoc();
+  if (!at || at->getLine() == 0)
+    return "";
+  return (at->getFilename() + ":" + Twine(at->getLine()) + ":" + Twine(at->getColumn())).str();
+}
+
+char Refusal::ID;
+
+Refusal::Refusal(const Instruction &at, std::string message, std::string help)
+    : at(&at), location(locationOf(at)), message(std::move(message)), help(std::move(help)) {}
+
+void Refusal::log(raw_ostream &stream) const {
+  stream << location << (location.empty() ? "" : ": ") << message << (help.empty() ? "" : "; ")
+         << help;
+}
+
+Error refuse(const Instruction &at, const Twine &message, const Twine &help) {
+  return make_error<Refusal>(at, message.str(), help.str());
+}
+
+} // namespace rutile::tile::entry

@@ -1,0 +1,168 @@
+// The calls that a tile entry is made of; crates/cutile/src/core/abi.rs says what each means.
+//
+// rustc leaves a kernel as scalar LLVM IR in which a tile is an `i64` handle, so
+// `z.store(x.load_like(z) + y)` arrives as something like
+//
+//   %n    = call i32 @__rutile_tile_symbol(i32 0)
+//   %type = call i64 @__rutile_tile_tile_type(i32 11, i32 1, i32 %n, i32 1, ...)
+//   %x    = call i64 @__rutile_tile_load(i64 %type, ptr %base, i64 %axes, i32 288)
+//   %sum  = call i64 @__rutile_tile_apply(i64 %type, i64 6579297, i32 0, i64 %x, i64 %y, i64 0)
+//
+// LLVM's own passes then do the inlining and the constant folding, before and after a launch
+// gives the symbols their values.
+#pragma once
+
+#include "tile/entry/Element.h"
+
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/Support/Error.h>
+
+#include <optional>
+
+namespace rutile::tile::entry {
+
+/// Changes with any change to the calls.
+inline constexpr unsigned abiVersion = 1;
+inline constexpr llvm::StringLiteral opPrefix = "__rutile_tile_";
+
+// Each row: the name here, the name in Rust, whether it is pure, and a letter for each operand:
+// the result's 'T'ype, a 't'ile, a 'c'onstant, or any other 'v'alue.
+#define RUTILE_TILE_OPS(X)                                                                         \
+  X(Begin, begin, false, "cvcvccc")                                                                \
+  X(Symbol, symbol, true, "c")                                                                     \
+  X(Word, word, true, "cc")                                                                        \
+  X(Address, address, true, "c")                                                                   \
+  X(Opaque, opaque, true, "v")                                                                     \
+  X(BlockId, block_id, true, "c")                                                                  \
+  X(BlockCount, block_count, true, "c")                                                            \
+  X(TileType, tile_type, true, "cccccccc")                                                         \
+  X(List, list, true, "vv")                                                                        \
+  X(Require, require, false, "vvcvv")                                                              \
+  X(Check, check, false, "vvc")                                                                    \
+  X(Span, span, true, "vvvc")                                                                      \
+  X(Share, share, true, "vv")                                                                      \
+  X(Minted, minted, false, "vc")                                                                   \
+  X(Open, open, false, "")                                                                         \
+  X(Argument, argument, false, "c")                                                                \
+  X(Close, close, false, "vv")                                                                     \
+  X(Closure, closure, true, "v") /* (function, captures...): what outlining leaves */              \
+  X(Combiner, combiner, true, "c")                                                                 \
+  X(Scalar, scalar, true, "cccvv")                                                                 \
+  X(Apply, apply, true, "Tccttt")                                                                  \
+  X(Map, map, false, "Tvttt")                                                                      \
+  X(Splat, splat, true, "Tv")                                                                      \
+  X(SplatAddress, splat_address, true, "Tv")                                                       \
+  X(Item, item, true, "t")                                                                         \
+  X(ItemAddress, item_address, true, "t")                                                          \
+  X(Iota, iota, true, "T")                                                                         \
+  X(Reshape, reshape, true, "Tt")                                                                  \
+  X(Broadcast, broadcast, true, "Tt")                                                              \
+  X(Permute, permute, true, "Ttv")                                                                 \
+  X(Cat, cat, true, "Tttc")                                                                        \
+  X(Extract, extract, true, "Ttv")                                                                 \
+  X(Insert, insert, true, "Tttv")                                                                  \
+  X(Repack, repack, true, "Tt")                                                                    \
+  X(Reduce, reduce, false, "Ttcv")                                                                 \
+  X(Scan, scan, false, "Ttccv")                                                                    \
+  X(Mma, mma, true, "Tttt")                                                                        \
+  X(Load, load, false, "Tvvv")                                                                     \
+  X(Store, store, false, "tvvv")                                                                   \
+  X(Offset, offset, true, "Tttc")                                                                  \
+  X(Gather, gather, false, "Ttttc")                                                                \
+  X(Scatter, scatter, false, "tttc")                                                               \
+  X(Atomic, atomic, false, "Tcttttc")                                                              \
+  X(Multiple, multiple, true, "vcc")                                                               \
+  X(Aligned, aligned, true, "vc")                                                                  \
+  X(Multiples, multiples, true, "Ttc")                                                             \
+  X(Printed, printed, true, "vt")                                                                  \
+  X(Print, print, false, "vcv")                                                                    \
+  X(Assert, assert, false, "vv") /* (holds, handler, inputs...): a straightened panic */
+
+enum class Op {
+#define RUTILE_TILE_OP(name, ...) name,
+  RUTILE_TILE_OPS(RUTILE_TILE_OP)
+#undef RUTILE_TILE_OP
+      None
+};
+
+/// Bits of `begin`'s flags.
+enum EntryFlag : unsigned { Unchecked = 1, DenyInKernelChecks = 2 };
+
+/// The fields of a memory operation's flags.
+enum AccessFlag : unsigned {
+  OrderingMask = 7,
+  ScopeShift = 3,
+  InputTensor = 1 << 5,
+  RawTensor = 1 << 6,
+  PaddingShift = 8,
+};
+
+/// The operation that a function is, or that a value is a call of.
+Op opOf(const llvm::Value *value);
+
+/// The letters of an operation's operands.
+llvm::StringRef operandsOf(Op op);
+
+/// Whether an operation is scalar, and so may stand in a closure.
+bool isScalarOp(Op op);
+
+/// Every call of `op` in the module.
+llvm::SmallVector<llvm::CallInst *> callsOf(llvm::Module &module, Op op);
+
+/// Declares `Op::Closure` or `Op::Assert`, which only passes make.
+llvm::Function *declareVariadic(llvm::Module &module, Op op);
+
+/// Tells LLVM what the operations can and cannot do.
+void describeOps(llvm::Module &module);
+
+std::optional<int64_t> constantOf(const llvm::Value *value);
+
+/// An operand that `verify` has found to be constant.
+inline int64_t constantAt(const llvm::CallInst &call, unsigned operand) {
+  return *constantOf(call.getArgOperand(operand));
+}
+
+/// The constant text whose pointer is this operand and whose length is the next.
+std::optional<llvm::StringRef> textAt(const llvm::CallInst &call, unsigned operand);
+
+/// The name that a constant operand spells in ASCII.
+std::string nameAt(const llvm::CallInst &call, unsigned operand);
+
+/// The values in a chain of `list` or `printed` calls, first to last.
+llvm::SmallVector<llvm::Value *> listOf(llvm::Value *head);
+
+/// A tile's type, as far as it is known.
+struct TileType {
+  std::optional<Element> element;
+  llvm::SmallVector<std::optional<int64_t>, 6> shape;
+
+  /// Reads a `tile_type` call.
+  static TileType of(const llvm::Value *description);
+  bool operator==(const TileType &) const = default;
+  /// The number of elements.
+  std::optional<int64_t> count() const;
+  /// As the user would write it, with `_` for what is unknown.
+  std::string str() const;
+  std::string shapeStr() const;
+};
+
+/// "file:line:column", or empty.
+std::string locationOf(const llvm::Instruction &instruction);
+
+/// Something that the user wrote and that cannot be compiled.
+class Refusal : public llvm::ErrorInfo<Refusal> {
+public:
+  static char ID;
+  Refusal(const llvm::Instruction &at, std::string message, std::string help);
+  void log(llvm::raw_ostream &stream) const override;
+  std::error_code convertToErrorCode() const override { return llvm::inconvertibleErrorCode(); }
+
+  const llvm::Instruction *at; ///< Valid until the module changes.
+  std::string location, message, help;
+};
+
+llvm::Error refuse(const llvm::Instruction &at, const llvm::Twine &message,
+                   const llvm::Twine &help = "");
+
+} // namespace rutile::tile::entry

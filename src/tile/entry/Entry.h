@@ -1,0 +1,69 @@
+// The steps that a tile entry takes while it is still LLVM IR.
+//
+//   when the program is built:  flatten, verify
+//   at the first launch:        specialise (which flattens and verifies again), straightenPanics
+#pragma once
+
+#include "tile/entry/Abi.h"
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/DenseMap.h>
+
+namespace rutile::tile::entry {
+
+/// A module flag: multiplications may not fuse with additions.
+inline constexpr llvm::StringLiteral noContractionFlag = "rutile.no-contraction";
+
+/// What an entry's `begin` call says.
+struct Header {
+  llvm::Function *function = nullptr;
+  std::string section, name;
+  unsigned words = 0, flags = 0;
+};
+
+/// Finds the one entry of a module, and refuses another version of the ABI.
+llvm::Expected<Header> readHeader(llvm::Module &module);
+
+/// Inlines everything that handles tiles into the entry, outlines closures, and folds, until
+/// tiles are SSA values and loops have their simplest form.
+llvm::Error flatten(llvm::Module &module);
+
+/// Replaces each `open` to `close` with a function of two elements and of what it captures.
+llvm::Error outlineClosures(llvm::Module &module);
+
+/// The type of each value that is a tile.
+using TileTypes = llvm::DenseMap<const llvm::Value *, TileType>;
+TileTypes findTiles(llvm::Function &function);
+
+/// The first instruction that treats a tile as a number or puts it in memory.
+const llvm::Instruction *findEscape(llvm::Function &function, const TileTypes &tiles);
+
+/// Refuses what cannot be raised. Before `specialised`, only what no launch could put right.
+llvm::Error verify(llvm::Function &entry, bool specialised);
+
+/// What a launch fixes.
+struct Specialisation {
+  llvm::ArrayRef<int32_t> symbols;
+  /// For each word: the logarithm of a divisor, or `factOne`. Empty if nothing is known.
+  llvm::ArrayRef<uint8_t> facts;
+  std::array<uint32_t, 3> grid{}; ///< Zeros unless it is baked in.
+  bool wide = false;              ///< Whether a tensor may span 2^31 elements or more.
+
+  static constexpr uint8_t factOne = 255;
+};
+
+/// Gives the symbols their values, and makes the entry a function of its words.
+llvm::Expected<Header> specialise(llvm::Module &module, const Specialisation &launch);
+
+/// Turns each branch to a panic into an `Op::Assert`, so that it does not count as control flow.
+void straightenPanics(llvm::Function &function);
+
+/// Copies `blocks` into a new function whose parameters are `leading`, then `inputs`, to which
+/// this appends each outside value that they use. The first block is the way in. The caller adds
+/// any `ret`; `copies` finds the copies.
+llvm::Function *outline(llvm::ArrayRef<llvm::BasicBlock *> blocks, llvm::Type *result,
+                        llvm::ArrayRef<llvm::Type *> leading, const llvm::Twine &name,
+                        llvm::SmallVectorImpl<llvm::Value *> &inputs,
+                        llvm::DenseMap<const llvm::Value *, llvm::Value *> &copies);
+
+} // namespace rutile::tile::entry

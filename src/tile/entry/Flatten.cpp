@@ -1,0 +1,152 @@
+// From a tree of Rust calls to one function in which tiles are SSA values.
+#include "backend/Backend.h"
+#include "tile/entry/Entry.h"
+
+#include <llvm/ADT/SCCIterator.h>
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/CallGraph.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+using namespace llvm;
+
+namespace rutile::tile::entry {
+namespace {
+
+/// Scalar functions up to this many instructions are inlined: iterators and accessors must go
+/// before their state can leave memory.
+constexpr unsigned maxInlinedSize = 400;
+/// How often inlining may uncover more to inline, through `dyn` or unrolling.
+constexpr unsigned maxRounds = 8;
+constexpr unsigned maxUnrolledTrips = 64;
+
+/// Leaves a `for` over a range as a loop that tests at its top. Nothing here rotates a loop or
+/// threads a jump, which would hide the structure.
+constexpr StringLiteral foldPipeline =
+    "function(lower-expect,sroa,early-cse,simplifycfg<no-speculate-blocks>,"
+    "instcombine<no-verify-fixpoint>,sroa,correlated-propagation,instcombine<no-verify-fixpoint>,"
+    "simplifycfg<no-speculate-blocks>,early-cse,adce),globaldce";
+
+void run(Module &module, StringRef pipeline) { cantFail(backend::runPasses(module, pipeline)); }
+
+/// Marks what is to be inlined, and says whether any of it is called.
+bool markInlined(Module &module) {
+  CallGraph graph(module);
+  SmallPtrSet<const Function *, 32> handleTiles;
+  bool any = false;
+  for (auto component = scc_begin(&graph); !component.isAtEnd(); ++component) {
+    Function *function = component->front()->getFunction();
+    if (!function || function->isDeclaration() || component.hasCycle())
+      continue;
+    bool tiles = any_of(instructions(*function), [&](const Instruction &instruction) {
+      const auto *call = dyn_cast<CallInst>(&instruction);
+      return call && (opOf(call) != Op::None || handleTiles.contains(call->getCalledFunction()));
+    });
+    if (tiles)
+      handleTiles.insert(function);
+    else if (function->hasFnAttribute(Attribute::NoInline) ||
+             function->getInstructionCount() > maxInlinedSize)
+      continue;
+    function->removeFnAttr(Attribute::NoInline);
+    function->addFnAttr(Attribute::AlwaysInline);
+    for (Use &use : function->uses()) {
+      if (auto *call = dyn_cast<CallInst>(use.getUser()); call && call->isCallee(&use)) {
+        call->removeFnAttr(Attribute::NoInline);
+        any = true;
+      }
+    }
+  }
+  return any;
+}
+
+bool dropSatisfied(Module &module) {
+  bool any = false;
+  for (CallInst *call : callsOf(module, Op::Require)) {
+    if (constantOf(call->getArgOperand(0)).value_or(0)) {
+      call->eraseFromParent();
+      any = true;
+    }
+  }
+  return any;
+}
+
+/// Whether an instruction in a loop suggests that the loop walks over an array of tiles, or over
+/// numbers that must be constant.
+bool wantsUnrolling(const Instruction &instruction) {
+  return isa<LoadInst, StoreInst>(instruction) || opOf(&instruction) == Op::Require;
+}
+
+/// Unrolls the short loops that keep tiles in memory, and says whether there were any.
+bool unroll(Function &function) {
+  auto varies = [](const Instruction &call) { return opOf(&call) == Op::Require; };
+  if (!findEscape(function, findTiles(function)) && none_of(instructions(function), varies))
+    return false;
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  TargetLibraryInfoImpl libraries(function.getParent()->getTargetTriple());
+  TargetLibraryInfo library(libraries);
+  AssumptionCache assumptions(function);
+  ScalarEvolution evolution(function, library, assumptions, dominators, loops);
+  bool any = false;
+  for (Loop *loop : loops.getLoopsInPreorder()) {
+    unsigned trips = evolution.getSmallConstantMaxTripCount(loop);
+    bool wanted =
+        trips && trips <= maxUnrolledTrips + 1 && any_of(loop->blocks(), [&](BasicBlock *block) {
+          return any_of(*block, [&](const Instruction &instruction) {
+            return wantsUnrolling(instruction) && !loop->hasLoopInvariantOperands(&instruction);
+          });
+        });
+    loop->setLoopID(nullptr);
+    addStringMetadataToLoop(loop, wanted ? "llvm.loop.unroll.count" : "llvm.loop.unroll.disable",
+                            wanted ? trips : 1);
+    any |= wanted;
+  }
+  return any;
+}
+
+} // namespace
+
+Expected<Header> readHeader(Module &module) {
+  SmallVector<CallInst *> calls = callsOf(module, Op::Begin);
+  if (calls.size() != 1 || calls[0]->arg_empty())
+    return createStringError("the bitcode is not that of one tile entry");
+  const CallInst &begin = *calls[0];
+  if (constantOf(begin.getArgOperand(0)) != abiVersion)
+    return createStringError("the `cutile` crate and the tile compiler come from different "
+                             "releases of Rutile; rebuild the program with this one");
+  std::optional<StringRef> section = textAt(begin, 1), name = textAt(begin, 3);
+  if (!section || !name)
+    return createStringError("a tile entry has no name");
+  return Header{calls[0]->getFunction(), section->str(), name->str(),
+                unsigned(constantAt(begin, 5)), unsigned(constantAt(begin, 6))};
+}
+
+Error flatten(Module &module) {
+  describeOps(module);
+  for (unsigned round = 0; round < maxRounds; ++round) {
+
+    if (markInlined(module))
+      run(module, "always-inline,globaldce,function(sroa)");
+    if (Error failure = outlineClosures(module))
+      return failure;
+    dropSatisfied(module);
+    run(module, foldPipeline);
+    if (dropSatisfied(module))
+      run(module, "function(adce,simplifycfg<no-speculate-blocks>),globaldce");
+    if (markInlined(module))
+      continue;
+    SmallVector<CallInst *> begin = callsOf(module, Op::Begin);
+    if (begin.empty() || !unroll(*begin[0]->getFunction()))
+      break;
+    run(module, "function(loop-unroll<O1;no-partial;no-runtime;no-peeling>,"
+                "instcombine<no-verify-fixpoint>)");
+  }
+  return Error::success();
+}
+
+} // namespace rutile::tile::entry

@@ -1,0 +1,252 @@
+// Element types, and the operations of `apply`.
+#include "tile/raise/Raiser.h"
+
+#include <llvm/ADT/StringSwitch.h>
+
+namespace rutile::tile::raising {
+namespace {
+
+/// The fields of a mode; see crates/cutile/src/core/modes.rs.
+struct Mode {
+  unsigned bits;
+
+  Rounding rounding() const {
+    constexpr Rounding all[] = {Rounding::NearestEven, Rounding::Up,     Rounding::Down,
+                                Rounding::Zero,        Rounding::Approx, Rounding::Full};
+    return all[std::min(bits & 7, 5U)];
+  }
+  bool flushes() const { return bits & 8; }
+  bool keepsNan() const { return bits & 16; }
+  unsigned predicate() const { return std::min(bits >> 8 & 7, 5U); }
+  bool unordered() const { return bits >> 11 & 1; }
+};
+
+/// One operation that is being built.
+struct Request {
+  Builder &b;
+  llvm::StringRef name;
+  Mode mode;
+  Element element;
+  llvm::ArrayRef<Value> x;
+
+  template <typename Operation>
+  Value all() const {
+    return b.make<Operation>(mlir::TypeRange(x[0].getType()), mlir::ValueRange(x));
+  }
+  template <typename Signed, typename Unsigned>
+  Value bySign() const {
+    return entry::isSigned(element) ? all<Signed>() : all<Unsigned>();
+  }
+  Value constant(int64_t value) const { return b.integer(x[0].getType(), value); }
+};
+
+Value floatOperation(const Request &r) {
+  using enum FloatKind;
+  namespace math = mlir::math;
+  if (r.name == "cmp") {
+    using P = arith::CmpFPredicate;
+    constexpr P predicates[2][6] = {{P::OEQ, P::ONE, P::OLT, P::OLE, P::OGT, P::OGE},
+                                    {P::UEQ, P::UNE, P::ULT, P::ULE, P::UGT, P::UGE}};
+    return r.b.make<arith::CmpFOp>(predicates[r.mode.unordered()][r.mode.predicate()], r.x[0],
+                                   r.x[1]);
+  }
+  if (r.mode.bits != 0) {
+    FloatKind kind = llvm::StringSwitch<FloatKind>(r.name)
+                         .Case("truediv", Div)
+                         .Case("max", r.mode.keepsNan() ? MaxNan : Max)
+                         .Case("min", r.mode.keepsNan() ? MinNan : Min)
+                         .Default(symbolizeFloatKind(r.name).value_or(Add));
+    return r.b.make<FloatOp>(r.x[0].getType(), kind, r.x, r.mode.rounding(), r.mode.flushes());
+  }
+  using Make = Value (Request::*)() const;
+  Make make = llvm::StringSwitch<Make>(r.name)
+                  .Case("add", &Request::all<arith::AddFOp>)
+                  .Case("sub", &Request::all<arith::SubFOp>)
+                  .Case("mul", &Request::all<arith::MulFOp>)
+                  .Case("div", &Request::all<arith::DivFOp>)
+                  .Case("neg", &Request::all<arith::NegFOp>)
+                  .Case("max", &Request::all<arith::MaxNumFOp>)
+                  .Case("min", &Request::all<arith::MinNumFOp>)
+                  .Case("fma", &Request::all<math::FmaOp>)
+                  .Case("sqrt", &Request::all<math::SqrtOp>)
+                  .Case("rsqrt", &Request::all<math::RsqrtOp>)
+                  .Case("abs", &Request::all<math::AbsFOp>)
+                  .Case("ceil", &Request::all<math::CeilOp>)
+                  .Case("floor", &Request::all<math::FloorOp>)
+                  .Case("exp", &Request::all<math::ExpOp>)
+                  .Case("exp2", &Request::all<math::Exp2Op>)
+                  .Case("log", &Request::all<math::LogOp>)
+                  .Case("log2", &Request::all<math::Log2Op>)
+                  .Case("tanh", &Request::all<math::TanhOp>)
+                  .Default(nullptr);
+  return make ? (r.*make)() : nullptr;
+}
+
+Value divide(const Request &r) {
+  Builder &b = r.b;
+  Value quotient = r.bySign<arith::DivSIOp, arith::DivUIOp>();
+  bool up = r.mode.rounding() == Rounding::Up, isSigned = entry::isSigned(r.element);
+  if (!up && (r.mode.rounding() != Rounding::Down || !isSigned))
+    return quotient;
+  Value rest = b.make<arith::SubIOp>(r.x[0], b.make<arith::MulIOp>(quotient, r.x[1]));
+  Value step = b.make<arith::CmpIOp>(arith::CmpIPredicate::ne, rest, r.constant(0));
+  if (isSigned) {
+    auto side = up ? arith::CmpIPredicate::sge : arith::CmpIPredicate::slt;
+    Value signs = b.make<arith::XOrIOp>(rest, r.x[1]);
+    step = b.make<arith::AndIOp>(step, b.make<arith::CmpIOp>(side, signs, r.constant(0)));
+  }
+  return b.make<arith::AddIOp>(quotient, b.resize(step, quotient.getType(), /*isSigned=*/!up));
+}
+
+Type withElement(Type type, Type element) {
+  auto tile = llvm::dyn_cast<mlir::ShapedType>(type);
+  return tile ? Type(tile.clone(element)) : element;
+}
+
+Value integerOperation(const Request &r) {
+  Builder &b = r.b;
+  unsigned width = entry::info(r.element).bits;
+  bool isSigned = entry::isSigned(r.element);
+  if (r.name == "cmp") {
+    using P = arith::CmpIPredicate;
+    constexpr P predicates[2][6] = {{P::eq, P::ne, P::ult, P::ule, P::ugt, P::uge},
+                                    {P::eq, P::ne, P::slt, P::sle, P::sgt, P::sge}};
+    return b.make<arith::CmpIOp>(predicates[isSigned][r.mode.predicate()], r.x[0], r.x[1]);
+  }
+  if (r.name == "shl" || r.name == "shr") {
+    Value operands[] = {r.x[0], b.createOrFold<arith::AndIOp>(b.at, r.x[1], r.constant(width - 1))};
+    Request shift{b, r.name, r.mode, r.element, operands};
+    return r.name == "shl" ? shift.all<arith::ShLIOp>()
+                           : shift.bySign<arith::ShRSIOp, arith::ShRUIOp>();
+  }
+  if (r.name == "mulhi") {
+    Type wide = withElement(r.x[0].getType(), b.getIntegerType(2 * width));
+    Value product =
+        b.make<arith::MulIOp>(b.resize(r.x[0], wide, isSigned), b.resize(r.x[1], wide, isSigned));
+    return b.resize(b.make<arith::ShRUIOp>(product, b.integer(wide, width)), r.x[0].getType());
+  }
+  if (r.name == "div" || r.name == "truediv")
+    return divide(r);
+  if (r.name == "neg")
+    return b.make<arith::SubIOp>(r.constant(0), r.x[0]);
+  if (r.name == "not")
+    return b.make<arith::XOrIOp>(r.x[0], r.constant(-1));
+  if (r.name == "abs")
+    return isSigned ? r.all<mlir::math::AbsIOp>() : r.x[0];
+  using Make = Value (Request::*)() const;
+  Make make = llvm::StringSwitch<Make>(r.name)
+                  .Case("add", &Request::all<arith::AddIOp>)
+                  .Case("sub", &Request::all<arith::SubIOp>)
+                  .Case("mul", &Request::all<arith::MulIOp>)
+                  .Case("and", &Request::all<arith::AndIOp>)
+                  .Case("or", &Request::all<arith::OrIOp>)
+                  .Case("xor", &Request::all<arith::XOrIOp>)
+                  .Case("rem", &Request::bySign<arith::RemSIOp, arith::RemUIOp>)
+                  .Case("max", &Request::bySign<arith::MaxSIOp, arith::MaxUIOp>)
+                  .Case("min", &Request::bySign<arith::MinSIOp, arith::MinUIOp>)
+                  .Default(nullptr);
+  return make ? (r.*make)() : nullptr;
+}
+
+Value convert(const Request &r, Element to, Type result) {
+  Element from = r.element;
+  if (from == to)
+    return r.x[0];
+  bool integers = !entry::isFloat(from) && !entry::isFloat(to);
+  if (integers && (to != Element::Bool || r.name == "trunc"))
+    return r.b.resize(r.x[0], result, entry::isSigned(from));
+  Rounding rounding = r.mode.rounding();
+  if (rounding == Rounding::Approx || rounding == Rounding::Full)
+    rounding = Rounding::NearestEven;
+  if (r.name == "convert" && !entry::isFloat(to))
+    rounding = Rounding::Zero;
+  return r.b.make<ConvertOp>(result, r.x[0], rounding, entry::isUnsigned(from),
+                             entry::isUnsigned(to));
+}
+
+} // namespace
+
+Type Builder::typeOf(Element element) {
+  switch (element) {
+  case Element::F16:
+    return getF16Type();
+  case Element::BF16:
+    return getBF16Type();
+  case Element::F32:
+    return getF32Type();
+  case Element::F64:
+    return getF64Type();
+  case Element::TF32:
+    return getTF32Type();
+  case Element::F8E4M3:
+    return getType<mlir::Float8E4M3FNType>();
+  case Element::F8E5M2:
+    return getType<mlir::Float8E5M2Type>();
+  case Element::F8E8M0:
+    return getType<mlir::Float8E8M0FNUType>();
+  case Element::F4E2M1:
+    return getType<mlir::Float4E2M1FNType>();
+  default:
+    return getIntegerType(entry::info(element).bits);
+  }
+}
+
+Value Builder::integer(Type type, int64_t value) {
+  Type element = mlir::getElementTypeOrSelf(type);
+  mlir::TypedAttr number = getIntegerAttr(
+      element, llvm::APInt(64, value, true).sextOrTrunc(element.getIntOrFloatBitWidth()));
+  if (auto tile = llvm::dyn_cast<mlir::ShapedType>(type))
+    number = mlir::DenseElementsAttr::get(tile, mlir::Attribute(number));
+  return make<arith::ConstantOp>(number);
+}
+
+Value Builder::zero(Type type) {
+  Type element = mlir::getElementTypeOrSelf(type);
+  return bitcast(integer(withElement(type, getIntegerType(bitWidth(element))), 0), type);
+}
+
+Value Builder::resize(Value value, Type type, bool isSigned) {
+  auto width = [](Type of) { return mlir::getElementTypeOrSelf(of).getIntOrFloatBitWidth(); };
+  if (value.getType() == type)
+    return value;
+  if (width(type) < width(value.getType()))
+    return createOrFold<arith::TruncIOp>(at, type, value);
+  return isSigned ? createOrFold<arith::ExtSIOp>(at, type, value)
+                  : createOrFold<arith::ExtUIOp>(at, type, value);
+}
+
+Value Builder::bitcast(Value value, Type type) {
+  auto isTf32 = [](Type of) { return mlir::getElementTypeOrSelf(of).isTF32(); };
+  if (value.getType() == type)
+    return value;
+  if (!isTf32(type) && !isTf32(value.getType()))
+    return createOrFold<arith::BitcastOp>(at, type, value);
+  // `arith` counts 19 bits in a tf32, and `tile.repack` needs an axis.
+  auto tile = llvm::dyn_cast<mlir::ShapedType>(value.getType());
+  auto line = [&](Type of) {
+    return mlir::RankedTensorType::get({tile ? tile.getNumElements() : 1},
+                                       mlir::getElementTypeOrSelf(of));
+  };
+  value = tile ? Value(make<ReshapeOp>(line(tile), value))
+               : Value(make<SplatOp>(line(value.getType()), value));
+  value = make<RepackOp>(line(type), value);
+  return tile ? Value(make<ReshapeOp>(type, value)) : Value(make<ScalarOp>(type, value));
+}
+
+Value Builder::call(llvm::StringRef callee, Type result, mlir::ValueRange inputs, bool pure) {
+  return make<CallOp>(result, callee, inputs, pure).getResult();
+}
+
+Value Builder::elementwise(llvm::StringRef name, unsigned mode, Element from, Element to,
+                           Type result, llvm::ArrayRef<Value> operands) {
+  Request request{*this, name, Mode{mode}, from, operands};
+  if (name == "select")
+    return make<arith::SelectOp>(operands[0], operands[1], operands[2]);
+  if (name == "bitcast")
+    return bitcast(operands[0], result);
+  if (name == "convert" || name == "ftoi" || name == "trunc")
+    return convert(request, to, result);
+  return entry::isFloat(from) ? floatOperation(request) : integerOperation(request);
+}
+
+} // namespace rutile::tile::raising

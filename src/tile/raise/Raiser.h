@@ -1,0 +1,103 @@
+// The state that the parts of raising share. Private to this folder.
+#pragma once
+
+#include "tile/raise/Dialects.h"
+#include "tile/raise/Raise.h"
+
+namespace rutile::tile::raising {
+
+using entry::Element;
+using entry::Op;
+using mlir::Type;
+using mlir::Value;
+namespace arith = mlir::arith;
+
+/// `0 <= index < count` must hold where `place` stands.
+struct Check {
+  mlir::Operation *place;
+  int axis; ///< Or -1, where the index is the difference between two grids.
+  std::string location;
+};
+
+/// Callees of the `tile.call`s that stand in for these operations until `placeChecks`.
+inline constexpr llvm::StringLiteral checkMarker = "check", spanMarker = "span",
+                                     shareMarker = "share";
+
+/// Proves each check, moves it to the launch or before its loops, or leaves it as an assertion.
+llvm::Error placeChecks(mlir::func::FuncOp kernel, llvm::ArrayRef<Check> checks, bool denyInKernel,
+                        llvm::Module &helpers, Raised &result);
+
+/// An `OpBuilder` with a current location.
+class Builder : public mlir::OpBuilder {
+public:
+  explicit Builder(mlir::MLIRContext *context) : OpBuilder(context), at(getUnknownLoc()) {}
+
+  template <typename Operation, typename... Arguments>
+  Operation make(Arguments &&...arguments) {
+    return Operation::create(*this, at, std::forward<Arguments>(arguments)...);
+  }
+
+  /// A scalar, or a tile whose elements are all equal.
+  Value integer(Type type, int64_t value);
+  Value zero(Type type);
+  /// Extends with zeros or truncates, seeing through the opposite step.
+  Value resize(Value value, Type type, bool isSigned = false);
+  Value bitcast(Value value, Type type);
+  Value call(llvm::StringRef callee, Type result, mlir::ValueRange inputs, bool pure);
+  Type typeOf(Element element);
+
+  /// An operation of `apply` in abi.rs, on tiles or on scalars, whose operands have type `from`.
+  Value elementwise(llvm::StringRef name, unsigned mode, Element from, Element to, Type result,
+                    llvm::ArrayRef<Value> operands);
+
+  mlir::Location at;
+};
+
+/// Raises single instructions.
+class Raiser : public Builder {
+public:
+  Raiser(mlir::MLIRContext *context, llvm::Function &function, bool wide)
+      : Builder(context), function(function), tiles(entry::findTiles(function)), wide(wide) {}
+
+  /// Raises anything but a phi or a terminator.
+  llvm::Error raise(llvm::Instruction &instruction);
+  void locate(const llvm::Instruction &instruction);
+
+  Type typeOf(const llvm::Value *value);
+  using Builder::typeOf;
+  Value get(llvm::Value *value);
+  /// A constant that stands for a tile, such as the payload of a `None`, gets the type `type`.
+  Value get(llvm::Value *value, Type type);
+
+  /// Says which of the kernel's addresses are only read, and which are not aliased.
+  void describeArguments(mlir::func::FuncOp kernel);
+
+  llvm::Function &function;
+  llvm::DenseMap<const llvm::Value *, Value> values;
+  llvm::SmallVector<Check> checks;
+
+private:
+  Type scalarType(llvm::Type *type);
+  Value raiseScalar(llvm::Instruction &instruction);
+  Value raiseIntrinsic(llvm::CallInst &call);
+  Value raiseAddress(llvm::GetElementPtrInst &address);
+  bool raiseGlobalAccess(llvm::Instruction &instruction, Value &result);
+  Value callHelper(llvm::Instruction &instruction);
+  llvm::Function *newHelper(llvm::Type *result, llvm::ArrayRef<llvm::Type *> parameters);
+
+  llvm::Expected<Value> raiseOp(llvm::CallInst &call, Op op);
+  llvm::Expected<Value> raiseAccess(llvm::CallInst &call, Op op);
+  Value raisePointerAccess(llvm::CallInst &call, Op op);
+  llvm::Error raisePrint(llvm::CallInst &call);
+  Element elementOf(const llvm::Value *tile);
+  Value splat(Value bits, Type type);
+  Value applyClosure(llvm::Value *closure, Type result, llvm::ArrayRef<Value> elements);
+  void fillCombiner(mlir::Region &body, llvm::Value *closure, Element element);
+
+  entry::TileTypes tiles;
+  bool wide;
+  llvm::SmallPtrSet<const llvm::Value *, 8> inputs, outputs;
+  bool readsAnywhere = false, writesAnywhere = false;
+};
+
+} // namespace rutile::tile::raising

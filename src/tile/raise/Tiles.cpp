@@ -1,0 +1,308 @@
+// The calls of tile/entry/Abi.h, as operations of the dialect.
+#include "tile/raise/Raiser.h"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Support/KnownBits.h>
+
+using llvm::CallInst;
+using llvm::cast;
+using llvm::isa;
+using llvm::SmallVector;
+
+namespace rutile::tile::raising {
+namespace {
+
+using entry::constantAt;
+
+Ordering orderingOf(uint64_t flags) { return Ordering(flags & entry::OrderingMask); }
+Scope scopeOf(uint64_t flags) {
+  return orderingOf(flags) == Ordering::Weak ? Scope::Device
+                                             : Scope(flags >> entry::ScopeShift & 3);
+}
+
+/// The pieces of text around each `{}` or `%` conversion.
+SmallVector<std::string> splitFormat(llvm::StringRef format) {
+  SmallVector<std::string> pieces(1);
+  while (!format.empty()) {
+    llvm::StringRef conversion = format.drop_front().ltrim("0123456789.-+#lh");
+    if (format.starts_with("{{") || format.starts_with("}}") || format.starts_with("%%")) {
+      pieces.back() += format.front();
+      format = format.drop_front(2);
+    } else if (format.consume_front("{}")) {
+      pieces.emplace_back();
+    } else if (format.front() == '%' && conversion.find_first_of("diufegx") == 0) {
+      pieces.emplace_back();
+      format = conversion.drop_front();
+    } else {
+      pieces.back() += format.front();
+      format = format.drop_front();
+    }
+  }
+  return pieces;
+}
+
+} // namespace
+
+Element Raiser::elementOf(const llvm::Value *tile) {
+  return tiles.lookup(tile).element.value_or(Element::Bool);
+}
+
+Value Raiser::splat(Value bits, Type type) {
+  auto tile = cast<mlir::RankedTensorType>(type);
+  Type element = tile.getElementType();
+  Type integers = getIntegerType(bitWidth(element));
+  bits = resize(bits, integers);
+  if (llvm::APInt number; mlir::matchPattern(bits, mlir::m_ConstantInt(&number)))
+    return bitcast(integer(tile.clone(integers), number.getSExtValue()), type);
+  return make<SplatOp>(type, bitcast(bits, element));
+}
+
+/// Calls an outlined closure on scalars, or on each element of tiles.
+Value Raiser::applyClosure(llvm::Value *closure, Type result, llvm::ArrayRef<Value> elements) {
+  auto &made = *cast<CallInst>(closure);
+  auto *body = cast<llvm::Function>(made.getArgOperand(0));
+  llvm::IRBuilder<> builder(body->getContext());
+  auto bitsOf = [&](Type type) {
+    return builder.getIntNTy(std::max(bitWidth(mlir::getElementTypeOrSelf(type)), 8U));
+  };
+  SmallVector<Value> operands(elements);
+  SmallVector<llvm::Type *> types;
+  for (Value element : elements)
+    types.push_back(bitsOf(element.getType()));
+  for (llvm::Value *capture : llvm::drop_begin(made.args())) {
+    if (!isa<llvm::Constant>(capture)) {
+      operands.push_back(get(capture));
+      types.push_back(capture->getType());
+    }
+  }
+
+  llvm::Function *typed = newHelper(bitsOf(result), types);
+  builder.SetInsertPoint(&typed->front());
+  SmallVector<llvm::Value *> arguments(2, builder.getInt64(0));
+  llvm::Argument *parameter = typed->arg_begin();
+  for (size_t i = 0; i < elements.size(); ++i)
+    arguments[i] = builder.CreateZExt(parameter++, builder.getInt64Ty());
+  for (llvm::Value *capture : llvm::drop_begin(made.args()))
+    arguments.push_back(isa<llvm::Constant>(capture) ? capture : parameter++);
+  builder.CreateRet(
+      builder.CreateTrunc(builder.CreateCall(body, arguments), typed->getReturnType()));
+  return call(typed->getName(), result, operands, body->doesNotAccessMemory());
+}
+
+void Raiser::fillCombiner(mlir::Region &body, llvm::Value *closure, Element element) {
+  InsertionGuard guard(*this);
+  Type type = typeOf(element);
+  mlir::Block *block = createBlock(&body, {}, {type, type}, {at, at});
+  Value pair[] = {block->getArgument(0), block->getArgument(1)};
+  make<YieldOp>(
+      entry::opOf(closure) == Op::Combiner
+          ? elementwise(entry::nameAt(*cast<CallInst>(closure), 0), 0, element, element, type, pair)
+          : applyClosure(closure, type, pair));
+}
+
+llvm::Expected<Value> Raiser::raiseAccess(CallInst &call, Op op) {
+  // The tensor may be one of several, which then differ in where they come from.
+  llvm::KnownBits known = llvm::computeKnownBits(call.getArgOperand(3), function.getDataLayout());
+  uint64_t flags = known.One.getZExtValue(), possible = (~known.Zero).getZExtValue();
+  if ((flags ^ possible) & ~uint64_t(entry::InputTensor | entry::RawTensor))
+    return entry::refuse(call, "the padding of this partition is not a constant");
+  llvm::Value *base = call.getArgOperand(1);
+  bool raw = (possible & entry::RawTensor) || !isa<llvm::Argument>(base);
+  if (!raw)
+    (flags & entry::InputTensor ? inputs : outputs).insert(base);
+  readsAnywhere |= raw;
+  writesAnywhere |= op == Op::Store && (raw || flags & entry::InputTensor);
+
+  SmallVector<Value> sizes, strides, offsets;
+  SmallVector<llvm::Value *> axes = entry::listOf(call.getArgOperand(2));
+  Type index = wide || (possible & entry::RawTensor) ? getI64Type() : getI32Type();
+  for (size_t i = 0; i < axes.size(); i += 3) {
+    sizes.push_back(get(axes[i]));
+    strides.push_back(resize(get(axes[i + 1]), index, /*isSigned=*/true));
+    offsets.push_back(get(axes[i + 2]));
+  }
+  if (op == Op::Store) {
+    make<StoreOp>(get(call.getArgOperand(0)), get(base), sizes, strides, offsets, orderingOf(flags),
+                  scopeOf(flags));
+    return Value();
+  }
+  Value padding;
+  if (uint64_t mode = flags >> entry::PaddingShift; mode >= 2) {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    constexpr double values[] = {-0.0, std::numeric_limits<double>::quiet_NaN(), infinity,
+                                 -infinity};
+    padding =
+        make<arith::ConstantOp>(getFloatAttr(typeOf(elementOf(&call)), values[(mode - 2) & 3]));
+  }
+  return make<LoadOp>(typeOf(&call), get(base), sizes, strides, offsets, padding, orderingOf(flags),
+                      scopeOf(flags));
+}
+
+Value Raiser::raisePointerAccess(CallInst &call, Op op) {
+  auto tile = [&](unsigned i) {
+    return isa<llvm::Constant>(call.getArgOperand(i)) ? Value() : get(call.getArgOperand(i));
+  };
+  auto mask = [&](unsigned i) {
+    return tile(i) && !mlir::matchPattern(tile(i), mlir::m_One()) ? tile(i) : Value();
+  };
+  uint64_t flags = constantAt(call, call.arg_size() - 1);
+  (op == Op::Gather ? readsAnywhere : writesAnywhere) = true;
+  if (op == Op::Gather)
+    return make<GatherOp>(typeOf(&call), tile(1), mask(2), mask(2) ? tile(3) : Value(),
+                          orderingOf(flags), scopeOf(flags));
+  if (op == Op::Scatter) {
+    make<ScatterOp>(tile(0), tile(1), mask(2), orderingOf(flags), scopeOf(flags));
+    return nullptr;
+  }
+  std::string name = entry::nameAt(call, 1);
+  AtomicKind kind =
+      name == "xchg" ? AtomicKind::Exchange : symbolizeAtomicKind(name).value_or(AtomicKind::Add);
+  return make<AtomicOp>(typeOf(&call), kind, tile(3), tile(2), mask(5), tile(4), orderingOf(flags),
+                        scopeOf(flags));
+}
+
+llvm::Error Raiser::raisePrint(CallInst &call) {
+  std::optional<llvm::StringRef> format = entry::textAt(call, 0);
+  if (!format)
+    return entry::refuse(call, "the text to print is not a constant");
+  SmallVector<std::string> pieces = splitFormat(*format);
+  SmallVector<llvm::Value *> printed = entry::listOf(call.getArgOperand(2));
+  if (pieces.size() != printed.size() + 1 || printed.size() > 32)
+    return entry::refuse(call,
+                         "the text has places for " + llvm::Twine(pieces.size() - 1) +
+                             " values, but " + llvm::Twine(printed.size()) + " are given",
+                         "write one `{}` for each value, of which there can be 32");
+  SmallVector<Value> operands;
+  uint64_t unsignedMask = 0;
+  for (auto [i, tile] : llvm::enumerate(printed)) {
+    Value &value = operands.emplace_back(get(tile));
+    if (auto type = cast<mlir::ShapedType>(value.getType()); type.getRank() == 0)
+      value = createOrFold<ScalarOp>(at, type.getElementType(), value);
+    unsignedMask |= uint64_t(entry::isUnsigned(elementOf(tile))) << i;
+  }
+  make<PrintOp>(getStrArrayAttr(llvm::to_vector_of<llvm::StringRef>(pieces)), operands,
+                unsignedMask);
+  return llvm::Error::success();
+}
+
+llvm::Expected<Value> Raiser::raiseOp(CallInst &call, Op op) {
+  auto operand = [&](unsigned i) { return get(call.getArgOperand(i)); };
+  auto all = [&](auto &&range) {
+    return llvm::map_to_vector(range, [&](llvm::Value *value) { return get(value); });
+  };
+  auto tilesFrom = [&](unsigned first) {
+    return all(llvm::make_filter_range(llvm::drop_begin(call.args(), first),
+                                       [&](llvm::Value *value) { return tiles.contains(value); }));
+  };
+  auto assume = [&](Value value, unsigned divisor) -> Value {
+    return make<AssumeOp>(value, constantAt(call, divisor));
+  };
+  Type type = typeOf(&call);
+  switch (op) {
+  case Op::BlockId:
+    return make<BlockIdOp>(uint32_t(constantAt(call, 0)));
+  case Op::BlockCount:
+    return make<GridSizeOp>(uint32_t(constantAt(call, 0)));
+  case Op::Check: {
+    auto marker =
+        make<CallOp>(Type(), checkMarker, mlir::ValueRange{operand(0), operand(1)}, false);
+    checks.push_back({marker, int(constantAt(call, 2)), entry::locationOf(call)});
+    return Value();
+  }
+  case Op::Span:
+    return Builder::call(spanMarker, type, {operand(0), operand(1), operand(2)}, /*pure=*/true);
+  case Op::Share:
+    return Builder::call(shareMarker, type, {operand(0), operand(1)}, /*pure=*/true);
+  case Op::Assert:
+    make<AssertOp>(operand(0), call.getArgOperand(1)->getName(),
+                   all(llvm::drop_begin(call.args(), 2)));
+    return Value();
+  case Op::Apply: {
+    std::string name = entry::nameAt(call, 1);
+    if (Value result = elementwise(name, constantAt(call, 2), elementOf(call.getArgOperand(3)),
+                                   elementOf(&call), type, tilesFrom(3)))
+      return result;
+    return entry::refuse(call, "the operation `" + name + "` does not exist for this type");
+  }
+  case Op::Map:
+    return applyClosure(call.getArgOperand(1), type, tilesFrom(2));
+  case Op::Splat:
+  case Op::SplatAddress:
+    return splat(operand(1), type);
+  case Op::Item:
+  case Op::ItemAddress: {
+    Type element = mlir::getElementTypeOrSelf(operand(0));
+    Value item = createOrFold<ScalarOp>(at, element, operand(0));
+    return resize(bitcast(item, getIntegerType(bitWidth(element))), type);
+  }
+  case Op::Iota:
+    return make<IotaOp>(type);
+  case Op::Reshape:
+    return createOrFold<ReshapeOp>(at, type, operand(1));
+  case Op::Broadcast:
+    return createOrFold<BroadcastOp>(at, type, operand(1));
+  case Op::Permute: {
+    SmallVector<int32_t> order;
+    for (llvm::Value *axis : entry::listOf(call.getArgOperand(2)))
+      order.push_back(int32_t(entry::constantOf(axis).value_or(-1)));
+    return make<PermuteOp>(type, operand(1), order);
+  }
+  case Op::Cat:
+    return make<CatOp>(type, operand(1), operand(2), uint32_t(constantAt(call, 3)));
+  case Op::Extract:
+    return make<ExtractOp>(type, operand(1), all(entry::listOf(call.getArgOperand(2))));
+  case Op::Insert:
+    return make<InsertOp>(type, operand(2), operand(1), all(entry::listOf(call.getArgOperand(3))));
+  case Op::Repack:
+    return make<RepackOp>(type, operand(1));
+  case Op::Reduce: {
+    auto reduce = make<ReduceOp>(type, operand(1), uint32_t(constantAt(call, 2)));
+    fillCombiner(reduce.getBody(), call.getArgOperand(3), elementOf(&call));
+    return reduce;
+  }
+  case Op::Scan: {
+    auto scan =
+        make<ScanOp>(type, operand(1), uint32_t(constantAt(call, 2)), constantAt(call, 3) != 0);
+    fillCombiner(scan.getBody(), call.getArgOperand(4), elementOf(&call));
+    return scan;
+  }
+  case Op::Mma:
+    return make<MmaOp>(type, operand(1), operand(2), operand(3),
+                       entry::isUnsigned(elementOf(call.getArgOperand(1))),
+                       entry::isUnsigned(elementOf(call.getArgOperand(2))));
+  case Op::Load:
+  case Op::Store:
+    return raiseAccess(call, op);
+  case Op::Gather:
+  case Op::Scatter:
+  case Op::Atomic:
+    return raisePointerAccess(call, op);
+  case Op::Offset: {
+    Value bytes = integer(type, byteWidth(typeOf(Element(constantAt(call, 3)))));
+    return make<arith::AddIOp>(operand(1), createOrFold<arith::MulIOp>(at, operand(2), bytes));
+  }
+  case Op::Multiple:
+    return resize(assume(resize(operand(0), typeOf(Element(constantAt(call, 1)))), 2), type);
+  case Op::Aligned:
+    return assume(operand(0), 1);
+  case Op::Multiples:
+    return assume(operand(1), 2);
+  case Op::Print:
+    if (llvm::Error failure = raisePrint(call))
+      return failure;
+    return Value();
+  default: // Types, lists and closures, which their users read.
+    return Value();
+  }
+}
+
+void Raiser::describeArguments(mlir::func::FuncOp kernel) {
+  for (llvm::Argument &argument : function.args()) {
+    if (inputs.contains(&argument) && !writesAnywhere)
+      kernel.setArgAttr(argument.getArgNo(), readOnlyAttr, getUnitAttr());
+    if (outputs.contains(&argument) && !readsAnywhere && !writesAnywhere)
+      kernel.setArgAttr(argument.getArgNo(), noAliasAttr, getUnitAttr());
+  }
+}
+
+} // namespace rutile::tile::raising
