@@ -1,19 +1,20 @@
 #include "runtime/Guard.h"
 
 #include "runtime/Driver.h"
+#include "support/PerThread.h"
 
 #include <new>
 
 namespace rutile::runtime {
 namespace {
 
-thread_local std::string lastError;
+std::string &lastError() { return perThread<std::string, struct LastError>(); }
 
 RutileStatus fail(cu::Result status, const char *text) noexcept {
   try {
-    lastError = text;
+    lastError() = text;
   } catch (const std::bad_alloc &) {
-    lastError.clear();
+    lastError().clear();
   }
   return status;
 }
@@ -38,4 +39,4 @@ RutileStatus statusOfCurrentException() noexcept {
 
 } // namespace rutile::runtime
 
-const char *rutile_last_error() { return rutile::runtime::lastError.c_str(); }
+const char *rutile_last_error() { return rutile::runtime::lastError().c_str(); }

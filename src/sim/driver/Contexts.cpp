@@ -2,11 +2,12 @@
 #include "sim/driver/Allocations.h"
 #include "sim/driver/Graphs.h"
 #include "sim/driver/Stream.h"
+#include "support/PerThread.h"
 
 namespace rutile::sim {
 namespace {
 
-thread_local std::vector<Handle> contextStack;
+std::vector<Handle> &contextStack() { return perThread<std::vector<Handle>, struct Stack>(); }
 
 std::shared_ptr<Context> findContext(Handle handle) {
   return driver().find<Context>(handle, Status::InvalidContext);
@@ -64,8 +65,8 @@ void setPeerAccess(Handle peerHandle, bool enable) {
 } // namespace
 
 std::shared_ptr<Context> currentEvenIfFailed() {
-  require(!contextStack.empty(), Status::InvalidContext);
-  auto context = driver().find<Context>(contextStack.back(), Status::ContextIsDestroyed);
+  require(!contextStack().empty(), Status::InvalidContext);
+  auto context = driver().find<Context>(contextStack().back(), Status::ContextIsDestroyed);
   const Device &device = driver().devices[context->state.device];
   require(context != device.primary || device.primaryUsers != 0, Status::ContextIsDestroyed);
   return context;
@@ -116,7 +117,7 @@ RUTILE_SIM_API cuCtxCreate_v2(Handle *handle, unsigned flags, int device) {
     require(handle);
     std::shared_ptr<Context> context = makeContext(device);
     context->flags = flags;
-    contextStack.push_back(*handle = context->handle);
+    contextStack().push_back(*handle = context->handle);
   });
 }
 
@@ -131,36 +132,36 @@ RUTILE_SIM_API cuCtxDestroy_v2(Handle handle) {
     driver().objects.erase(handle);
     reset(*context);
     context->legacyStream = nullptr;
-    if (!contextStack.empty() && contextStack.back() == handle)
-      contextStack.pop_back();
+    if (!contextStack().empty() && contextStack().back() == handle)
+      contextStack().pop_back();
   });
 }
 
 RUTILE_SIM_API cuCtxGetCurrent(Handle *context) {
-  return api([&] { out(context) = contextStack.empty() ? nullptr : contextStack.back(); });
+  return api([&] { out(context) = contextStack().empty() ? nullptr : contextStack().back(); });
 }
 
 RUTILE_SIM_API cuCtxSetCurrent(Handle context) {
   return api([&] {
     if (context)
       findContext(context);
-    if (!contextStack.empty())
-      contextStack.pop_back();
+    if (!contextStack().empty())
+      contextStack().pop_back();
     if (context)
-      contextStack.push_back(context);
+      contextStack().push_back(context);
   });
 }
 
 RUTILE_SIM_API cuCtxPushCurrent_v2(Handle context) {
-  return api([&] { contextStack.push_back(findContext(context)->handle); });
+  return api([&] { contextStack().push_back(findContext(context)->handle); });
 }
 
 RUTILE_SIM_API cuCtxPopCurrent_v2(Handle *context) {
   return api([&] {
-    require(!contextStack.empty(), Status::InvalidContext);
+    require(!contextStack().empty(), Status::InvalidContext);
     if (context)
-      *context = contextStack.back();
-    contextStack.pop_back();
+      *context = contextStack().back();
+    contextStack().pop_back();
   });
 }
 
