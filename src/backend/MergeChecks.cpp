@@ -2,7 +2,7 @@
 // load before the branch that guards it, so the loads wait for each other. This pass moves them
 // behind the last check, and then tests all the checks with one branch:
 //
-//   if !(i - 1 < len && i + 1 < len) { the three checks, as they were }
+//   if !(i - 1 < len.saturating_sub(2)) { the three checks, as they were }
 //   the three loads
 //
 // The same check fails first, with the same message. A store may come to lie behind a check that
@@ -104,13 +104,9 @@ Value *groupPasses(IRBuilder<> &builder, ArrayRef<Member> run, size_t anchor) {
   if (lowest == highest)
     return check.passIndex == 0 ? condition : builder.CreateNot(condition);
   Bound bound = *check.bound();
-  auto within = [&](int64_t distance) {
-    return builder.CreateICmpULT(
-        builder.CreateAdd(bound.index, ConstantInt::getSigned(bound.index->getType(), distance)),
-        bound.limit);
-  };
-  Value *first = within(lowest);
-  return builder.CreateAnd(first, within(highest));
+  Type *type = bound.index->getType();
+  Value *first = lowest == 0 ? bound.index : builder.CreateAdd(bound.index, ConstantInt::getSigned(type, lowest));
+  return builder.CreateICmpULT(first, builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, bound.limit, ConstantInt::get(type, highest - lowest)));
 }
 
 void joinRun(ArrayRef<Member> run) {

@@ -143,6 +143,8 @@ void lowerPanics(Module &module) {
     append_range(arguments, call->args());
     arguments.resize(report->arg_size(), PoisonValue::get(builder.getInt64Ty()));
     builder.CreateCall(report, arguments);
+// ptxas takes every call to return, and would keep the kernel's registers alive across it.
+builder.CreateIntrinsic(Intrinsic::trap, {});
     call->eraseFromParent();
   }
   panic->eraseFromParent();

@@ -15,6 +15,15 @@ bool markReadOnly(llvm::Function &function, llvm::FunctionAnalysisManager &analy
 /// Tests a loop's bounds checks once, before it, and runs a copy without them if all will pass.
 bool hoistLoopChecks(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 
+/// Unrolls the loops whose step is known only at run time.
+bool unrollStrided(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Runs LLVM's jump threading, which it would skip on a GPU.
+bool threadJumps(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Turns small copies into vector loads and stores.
+bool expandCopies(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
 /// Joins a run of checks into one branch, so that the accesses behind them can overlap.
 bool mergeChecks(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 

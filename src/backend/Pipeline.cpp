@@ -15,7 +15,7 @@ using Transform = bool (*)(Function &, FunctionAnalysisManager &);
 
 constexpr std::pair<StringLiteral, Transform> ourPasses[] = {
     {"rutile-kernel-facts", applyKernelFacts},     {"rutile-mark-read-only", markReadOnly},
-    {"rutile-hoist-loop-checks", hoistLoopChecks}, {"rutile-merge-checks", mergeChecks},
+    {"rutile-hoist-loop-checks", hoistLoopChecks}, {"rutile-merge-checks", mergeChecks},{"rutile-unroll-strided", unrollStrided},{"rutile-thread-jumps", threadJumps},{"rutile-expand-copies", expandCopies},
     {"rutile-align-barriers", alignBarriers},      {"rutile-lower-atomics", lowerAtomics},
 };
 
@@ -36,12 +36,13 @@ void extendPipeline(PassBuilder &builder) {
   };
   // After each round of inlining, more of a kernel is in the function that has its facts.
   builder.registerPeepholeEPCallback([=](FunctionPassManager &passes, OptimizationLevel) {
-    add(passes, "rutile-kernel-facts,rutile-mark-read-only");
+    add(passes, "rutile-kernel-facts,rutile-mark-read-only,rutile-thread-jumps");
   });
   // Short loops are unrolled by now, and long ones not yet.
   builder.registerVectorizerStartEPCallback([=](FunctionPassManager &passes, OptimizationLevel) {
     add(passes, "loop-simplify,lcssa,rutile-hoist-loop-checks,simplifycfg,"
-                "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),loop(indvars)");
+                "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),loop(indvars),"
+"rutile-unroll-strided,simplifycfg");
   });
 }
 
@@ -95,8 +96,7 @@ void optimise(Module &module, const Options &options) {
   if (options.light)
     return stage("optimised", lightPipeline);
   stage("optimised", "function(rutile-kernel-facts),default<O3>");
-  stage("scheduled", "function(rutile-merge-checks,instcombine<no-verify-fixpoint>,"
-                     "rutile-align-barriers),globaldce");
+  stage("scheduled", "function(rutile-expand-copies,rutile-merge-checks,dce,rutile-align-barriers),globaldce");
 }
 
 } // namespace rutile::backend

@@ -1,11 +1,11 @@
-; What a panic calls. The first thread to arrive fills in the host's PanicRecord; the others wait
+; What a panic calls before it traps. The first thread to arrive fills in the host's PanicRecord; the others wait
 ; for it, since a trap would stop it half way. Panic.cpp fills in the blanks that start with `$`.
 
 @__rutile_panic_record = addrspace(1) externally_initialized global i64 0
 @__rutile_panic_state = internal addrspace(1) global i32 0
 
 define internal void @__rutile_report(ptr %kernel, i32 %site, ptr %message, i64 %length $PARAMETERS)
-    noreturn noinline nounwind cold {
+    noinline nounwind cold {
 entry:
   %address = load i64, ptr addrspace(1) @__rutile_panic_record
   %record = inttoptr i64 %address to ptr addrspace(1)
@@ -76,8 +76,7 @@ publish:
   store atomic i32 2, ptr addrspace(1) @__rutile_panic_state syncscope("device") monotonic, align 4
   br label %stop
 stop:
-  call void @llvm.trap()
-  unreachable
+  ret void
 }
 
 !0 = distinct !{!0, !2}

@@ -1,0 +1,152 @@
+//! Running our kernel and the peer's on the same buffers: checked first, then timed in turns.
+
+use crate::kernels::gpu;
+use cuda_core::{CudaContext, CudaModule, CudaStream, DeviceBuffer, DeviceCopy, LaunchConfig, sys};
+use std::ffi::c_void;
+use std::sync::Arc;
+
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Each contender is timed this often, for about [`SAMPLE_MS`] each time.
+pub const ROUNDS: usize = 31;
+const SAMPLE_MS: f32 = 4.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Side {
+    Ours,
+    Peer,
+}
+
+pub struct Bench {
+    pub stream: Arc<CudaStream>,
+    pub ours: gpu::LoadedModule,
+    peers: Arc<CudaModule>,
+    /// Only check the results, at sizes that a simulator can take.
+    pub check_only: bool,
+    seed: std::cell::Cell<u64>,
+}
+
+/// A peer's kernel with its launch shape and arguments, each in the low bytes of a word.
+pub struct Peer(cuda_core::CudaFunction, LaunchConfig, Vec<u64>);
+
+pub fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+/// The order of round `round`: neither side always goes first.
+pub fn turns(round: usize) -> [Side; 2] {
+    if round.is_multiple_of(2) { [Side::Ours, Side::Peer] } else { [Side::Peer, Side::Ours] }
+}
+
+pub fn report(name: &str, unit: &str, peer_name: &str, ours: f64, peer: f64, ratio: f64) {
+    println!(
+        r#"{{"suite":"simt","name":"{name}","ours":{ours},"peer":{peer},"peer_name":"{peer_name}","unit":"{unit}","ratio":{ratio}}}"#
+    );
+}
+
+/// Fails unless each `(got, wanted)` differs by at most `tolerance` times `scale` or the value.
+pub fn close(pairs: impl Iterator<Item = (f32, f64)>, tolerance: f64, scale: f64) -> Result {
+    for (i, (got, wanted)) in pairs.enumerate() {
+        let error = (f64::from(got) - wanted).abs();
+        if error.is_nan() || error > tolerance * wanted.abs().max(scale) {
+            return Err(format!("value {i} is {got}, and should be {wanted}").into());
+        }
+    }
+    Ok(())
+}
+
+impl Bench {
+    pub fn new(peers: &str, check_only: bool) -> Result<Self> {
+        let context = CudaContext::new(0)?;
+        Ok(Self {
+            stream: context.new_stream()?,
+            ours: gpu::load(&context)?,
+            peers: context.load_module_from_file(peers)?,
+            check_only,
+            seed: 0x9e37_79b9_7f4a_7c15.into(),
+        })
+    }
+
+    pub fn size(&self, timed: usize, checked: usize) -> usize {
+        if self.check_only { checked } else { timed }
+    }
+
+    pub fn words(&self, count: usize) -> Vec<u32> {
+        let next = |_| {
+            self.seed.set(self.seed.get().wrapping_mul(6364136223846793005).wrapping_add(1));
+            (self.seed.get() >> 32) as u32
+        };
+        (0..count).map(next).collect()
+    }
+
+    pub fn floats(&self, count: usize, low: f32, high: f32) -> Vec<f32> {
+        let scale = (high - low) / (1 << 24) as f32;
+        self.words(count).into_iter().map(|word| low + (word >> 8) as f32 * scale).collect()
+    }
+
+    pub fn upload<T: DeviceCopy>(&self, values: &[T]) -> Result<DeviceBuffer<T>> {
+        Ok(DeviceBuffer::from_host(&self.stream, values)?)
+    }
+
+    pub fn peer(&self, name: &str, config: impl Into<LaunchConfig>, arguments: &[u64]) -> Result<Peer> {
+        Ok(Peer(self.peers.load_function(name)?, config.into(), arguments.to_vec()))
+    }
+
+    pub fn launch(&self, Peer(function, config, arguments): &Peer) -> Result {
+        let mut pointers: Vec<*mut c_void> =
+            arguments.iter().map(|word| std::ptr::from_ref(word).cast_mut().cast()).collect();
+        let LaunchConfig { grid_dim, block_dim, .. } = *config;
+        // SAFETY: each row passes what its peer takes, in buffers that outlive the row.
+        unsafe { cuda_core::launch_kernel_on_stream(function, grid_dim, block_dim, 0, &self.stream, &mut pointers)? };
+        Ok(())
+    }
+
+    fn milliseconds(&self, runs: usize, run: &mut dyn FnMut() -> Result) -> Result<f32> {
+        let timing = Some(sys::CUevent_flags_enum_CU_EVENT_DEFAULT);
+        // One run ahead of the first event keeps the launch latency out.
+        run()?;
+        let start = self.stream.record_event(timing)?;
+        (0..runs).try_for_each(|_| run())?;
+        let end = self.stream.record_event(timing)?;
+        end.synchronize()?;
+        Ok(start.elapsed_ms(&end)? / runs as f32)
+    }
+
+    /// Checks and times one row. `outputs` hold `initial` before each checked run; `work` is what
+    /// one run does, in the things of which `unit` counts billions a second.
+    pub fn compare<T: DeviceCopy, const N: usize>(
+        &self,
+        (name, work, unit): (&str, f64, &str),
+        (outputs, initial): (&mut [DeviceBuffer<T>; N], &[T]),
+        mut ours: impl FnMut(&mut [DeviceBuffer<T>; N]) -> Result,
+        peers: &[Peer],
+        check: impl Fn(&[Vec<T>]) -> Result,
+    ) -> Result {
+        let mut run = |side, outputs: &mut _| match side {
+            Side::Ours => ours(outputs),
+            Side::Peer => peers.iter().try_for_each(|peer| self.launch(peer)),
+        };
+        for side in turns(0) {
+            outputs.iter_mut().try_for_each(|output| output.copy_from_host(&self.stream, initial))?;
+            run(side, outputs)?;
+            let results = outputs.iter().map(|output| output.to_host_vec(&self.stream));
+            check(&results.collect::<std::result::Result<Vec<_>, _>>()?)
+                .map_err(|error| format!("{name}, {side:?}: {error}"))?;
+        }
+        if self.check_only {
+            println!("{name}: both kernels give the reference's values");
+            return Ok(());
+        }
+        let once = self.milliseconds(3, &mut || run(Side::Peer, outputs))?;
+        let runs = (SAMPLE_MS / once).ceil() as usize;
+        let mut samples = [Vec::new(), Vec::new()];
+        for side in (0..ROUNDS).flat_map(turns) {
+            let time = self.milliseconds(runs, &mut || run(side, outputs))?;
+            samples[side as usize].push(work / f64::from(time) / 1e6);
+        }
+        let [ours, peer] = samples.map(median);
+        report(name, unit, "nvcc -O3", ours, peer, ours / peer);
+        Ok(())
+    }
+}
