@@ -6,6 +6,7 @@ foreach(part Dialect:dialect Enums:enum Attrs:attrdef Types:typedef Ops:op)
   rutile_tablegen(generated dialect/Tile.td ${file}.h.inc -gen-${CMAKE_MATCH_2}-decls)
   rutile_tablegen(generated dialect/Tile.td ${file}.cpp.inc -gen-${CMAKE_MATCH_2}-defs)
 endforeach()
+rutile_tablegen(generated dialect/Tile.td dialect/Tile.md -gen-dialect-doc)
 
 add_library(rutile_tile_dialect STATIC dialect/Tile.cpp dialect/TileOps.cpp ${generated})
 target_link_libraries(rutile_tile_dialect PUBLIC rutile_mlir)

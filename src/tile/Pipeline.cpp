@@ -1,6 +1,6 @@
 #include "tile/Pipeline.h"
 
-#include "tile/analysis/Tiles.h"
+#include "tile/analysis/Access.h"
 #include "tile/lower/Lower.h"
 #include "tile/passes/Passes.h"
 
@@ -16,12 +16,13 @@ using namespace mlir;
 namespace rutile::tile {
 namespace {
 
-/// Refuses what the operations' own verifiers let through, but no pass expects.
+/// Refuses what the operations' own verifiers let through, but no pass expects, and withdraws
+/// promises that the kernel itself breaks.
 LogicalResult check(func::FuncOp kernel, const Options &) {
   if (!kernel.getBody().hasOneBlock() || kernel.getNumResults() != 0 ||
       llvm::any_of(kernel.getArguments(), holdsTile))
     return kernel.emitError("a kernel is one block that takes scalars and returns nothing");
-  const WalkResult result = kernel.walk([](Operation *op) -> WalkResult {
+  const WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
     for (const Value value : op->getResults())
       if (holdsTile(value) && !isTile(value.getType()))
         return op->emitError() << value.getType() << " is no tile: extents must be powers of two, "
@@ -29,6 +30,9 @@ LogicalResult check(func::FuncOp kernel, const Options &) {
     auto constant = dyn_cast<arith::ConstantOp>(op);
     if (constant && holdsTile(constant) && !isa<SplatElementsAttr>(constant.getValue()))
       return op->emitError("a constant tile must have one value in every element");
+    // Unsafe code may write through a shared reference to a tensor.
+    if (const auto access = Access::of(op); access && access->writes && isReadOnly(access->address))
+      kernel.removeArgAttr(ownerOf(access->address).getArgNumber(), readOnlyAttr);
     return WalkResult::advance();
   });
   return failure(result.wasInterrupted());

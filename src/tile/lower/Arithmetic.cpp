@@ -136,7 +136,7 @@ Reg floatElement(Builder &b, Operation *op, Type element, ArrayRef<Reg> in) {
           find(op, {row<AddFOp>(Instruction::FAdd), row<SubFOp>(Instruction::FSub),
                     row<MulFOp>(Instruction::FMul), row<DivFOp>(Instruction::FDiv)})) {
     llvm::FastMathFlags flags;
-    flags.setAllowContract(b.options.fuseMultiplyAdd && !isa<DivFOp>(op));
+    flags.setAllowContract(b.fuse && !isa<DivFOp>(op));
     return b.CreateBinOpFMF(*code, in[0], in[1], flags);
   }
   if (const auto id = find(

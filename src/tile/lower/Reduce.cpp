@@ -4,6 +4,8 @@
 
 #include "tile/lower/Lowering.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 #include <bit>
 
 using namespace mlir;
@@ -17,6 +19,28 @@ Reg combine(Lowering &l, Operation *op, Reg earlier, Reg later) {
   l.set(body.getArgument(1), {later});
   l.lowerBlock(body);
   return l.scalar(body.getTerminator()->getOperand(0));
+}
+
+bool isCommutative(Operation *op) {
+  Block &body = op->getRegion(0).front();
+  Operation *only = &body.front();
+  auto rounded = dyn_cast<FloatOp>(only);
+  return llvm::hasSingleElement(body.without_terminator()) &&
+         body.getTerminator()->getOperand(0).getDefiningOp() == only &&
+         llvm::equal(only->getOperands(), body.getArguments()) &&
+         (rounded ? rounded.getKind() != FloatKind::Sub && rounded.getKind() != FloatKind::Div
+                  : only->hasTrait<OpTrait::IsCommutative>());
+}
+
+/// Combines the values of two lanes. Both must get the same bits whatever the body does, or the
+/// threads of a block could later disagree about a branch. Fusing would favour each lane's own
+/// value.
+Reg combineLanes(Lowering &l, Operation *op, Reg own, uint32_t lane) {
+  const llvm::SaveAndRestore unfused(l.b.fuse, false);
+  Reg other = l.b.exchange(own, lane);
+  Reg low = isCommutative(op) ? l.b.getTrue() : l.b.isFirst(lane);
+  Reg first = l.b.choose(low, own, other);
+  return combine(l, op, first, l.b.choose(low, other, own));
 }
 
 /// A tile with its layout. Bits that have been combined are dropped from both.
@@ -40,7 +64,7 @@ Regs foldInWarp(Lowering &l, Operation *op, const Partial &tile, uint32_t axis) 
   for (const auto [lane, bit] : llvm::enumerate(layout.lanes()))
     if ((bit & axis) != 0)
       for (Reg &value : results)
-        value = combine(l, op, value, l.b.exchange(value, 1U << lane));
+        value = combineLanes(l, op, value, 1U << lane);
   return results;
 }
 

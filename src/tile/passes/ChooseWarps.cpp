@@ -38,8 +38,10 @@ LogicalResult chooseWarps(func::FuncOp kernel, const Options &options) {
     const uint64_t busy = std::min<uint64_t>(4, std::bit_floor(accumulators / 256));
     warps = std::max({std::min<uint64_t>(needed, 8), needed / 2, busy, largest / (32 * 128)});
   }
-  setNumber(kernel, warpsAttr,
-            options.warps != 0 ? options.warps : std::clamp<uint64_t>(warps, 1, 32));
+  // Code grows with the elements of each thread, so a wish for very few warps has its limit.
+  if (options.warps != 0)
+    warps = std::max<uint64_t>(options.warps, largest / (32 * 512));
+  setNumber(kernel, warpsAttr, std::clamp<uint64_t>(warps, 1, 32));
   return success();
 }
 

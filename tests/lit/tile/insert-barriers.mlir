@@ -35,3 +35,14 @@ func.func @release(%p: i64 {tile.noalias}, %flag: i64 {tile.noalias}, %n: i32) {
   tile.store %one, %flag[] sizes [] strides [] {ordering = 3 : i32} : tensor<i32>
   return
 }
+
+// Memory that the kernel writes is not read-only, whatever it was said to be.
+// CHECK-LABEL: @broken_promise
+// CHECK-NOT:   tile.readonly
+// CHECK:       tile.barrier
+func.func @broken_promise(%p: i64 {tile.readonly}, %n: i32, %i: i32) {
+  %c1 = arith.constant 1 : i32
+  %t = tile.load %p[%i : i32] sizes [%n : i32] strides [%c1 : i32] : tensor<1024xf32>
+  tile.store %t, %p[%c1 : i32] sizes [%n : i32] strides [%c1 : i32] : tensor<1024xf32>
+  return
+}

@@ -1,8 +1,5 @@
 rutile_unit_test(tile_layout_test SOURCES LayoutTest.cpp LIBRARIES rutile_tile_layout)
 
-if(NOT TARGET rutile_sim)
-  return()
-endif()
 rutile_unit_test(tile_program_test SOURCES ProgramTest.cpp RandomProgram.cpp Device.cpp
                  LIBRARIES rutile_tile rutile_backend rutile_runtime_core)
 add_dependencies(tile_program_test rutile_sim)

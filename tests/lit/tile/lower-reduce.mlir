@@ -1,0 +1,34 @@
+// RUN: rutile-tile-opt %s --emit=ptx --warps=1 | FileCheck %s
+
+// Every lane must end with the same bits: a lane's own product is not fused into the sum, ...
+// CHECK-LABEL: .entry squares
+// CHECK-NOT:   {{fma|selp}}
+// CHECK:       shfl.sync.bfly
+// CHECK-NEXT:  add.rn.f32
+func.func @squares(%p: i64, %n: i32) {
+  %t = tile.load %p[%n : i32] sizes [%n : i32] strides [%n : i32] : tensor<32xf32>
+  %u = arith.mulf %t, %t : tensor<32xf32>
+  %s = tile.reduce %u axis 0 : tensor<32xf32> -> tensor<f32> {
+  ^bb0(%a: f32, %b: f32):
+    %sum = arith.addf %a, %b : f32
+    tile.yield %sum : f32
+  }
+  tile.store %s, %p[] sizes [] strides [] : tensor<f32>
+  return
+}
+
+// ... and a body that is not commutative sees its operands in one order.
+// CHECK-LABEL:   .entry differences
+// CHECK:         shfl.sync.bfly
+// CHECK-COUNT-2: selp
+// CHECK-NEXT:    sub.rn.f32
+func.func @differences(%p: i64, %n: i32) {
+  %t = tile.load %p[%n : i32] sizes [%n : i32] strides [%n : i32] : tensor<32xf32>
+  %s = tile.reduce %t axis 0 : tensor<32xf32> -> tensor<f32> {
+  ^bb0(%a: f32, %b: f32):
+    %difference = arith.subf %a, %b : f32
+    tile.yield %difference : f32
+  }
+  tile.store %s, %p[] sizes [] strides [] : tensor<f32>
+  return
+}
