@@ -83,6 +83,12 @@ Error errorAlong(const Value &start, const Twine &message, const Twine &help) {
   while (!frames.empty() && StringRef(frames.back().function).contains("_CudaKernel"))
     frames.pop_back();
 
+  // Nor are the wrappers between a tile kernel and the compiler.
+  erase_if(frames, [](const Frame &frame) {
+    StringRef name = StringRef(frame.function).ltrim('<');
+    return name.starts_with("cutile::core::") || name.contains(" as cutile::core::");
+  });
+
   Diagnostic diagnostic{.message = message.str(), .help = help.str()};
   auto inWorkspace = [](const Frame &f) { return f.users && !f.location.file.starts_with('/'); };
   auto primary = find_if(frames, inWorkspace);

@@ -8,7 +8,7 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Object/Archive.h>
-#include <llvm/Object/IRObjectFile.h>
+#include <llvm/Object/ObjectFile.h>
 #include <llvm/Support/MemoryBuffer.h>
 
 using namespace llvm;
@@ -28,6 +28,24 @@ bool isRoot(const Function &function) {
 Error unreadable(StringRef path, Error cause) {
   return error("cannot read the bitcode in `" + path + "`: " + toString(std::move(cause)),
                "run `cargo clean` and build again");
+}
+
+/// The bitcode that `bytes` is, or that rustc embedded in it. LLVM's own search looks only for
+/// the section that clang writes.
+Expected<MemoryBufferRef> findBitcode(MemoryBufferRef bytes) {
+  if (identify_magic(bytes.getBuffer()) == file_magic::bitcode)
+    return bytes;
+  auto object = object::ObjectFile::createObjectFile(bytes);
+  if (!object)
+    return object.takeError();
+  for (object::SectionRef section : (*object)->sections()) {
+    if (expectedToStdOptional(section.getName()) != ".llvmbc")
+      continue;
+    if (StringRef contents = expectedToStdOptional(section.getContents()).value_or("");
+        !contents.empty())
+      return MemoryBufferRef(contents, bytes.getBufferIdentifier());
+  }
+  return createStringError("no bitcode");
 }
 
 /// One module of bitcode: a device pass's output, or an object in an rlib.
@@ -119,7 +137,7 @@ private:
 
   Error linkUnit(size_t index) {
     const Unit &unit = units[index];
-    auto bitcode = object::IRObjectFile::findBitcodeInMemBuffer(unit.bytes);
+    auto bitcode = findBitcode(unit.bytes);
     if (!bitcode) {
       // Native code: what it defines stays undefined, and is reported if a kernel needs it.
       consumeError(bitcode.takeError());

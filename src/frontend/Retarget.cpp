@@ -57,7 +57,9 @@ void retargetBody(Function &function) {
     auto *call = dyn_cast<CallInst>(&instruction);
     if (!call)
       continue;
-    if (call->isInlineAsm())
+    // libdevice's assembly is PTX already.
+    StringRef name = function.getName();
+    if (call->isInlineAsm() && !name.starts_with("__nv_") && !name.starts_with("__internal_"))
       retargetAssembly(*call);
     if (!isa<IntrinsicInst>(call)) {
       call->setCallingConv(CallingConv::C);
@@ -70,10 +72,25 @@ void retargetBody(Function &function) {
   }
 }
 
+/// Makes `is_x86_feature_detected!` and its relatives answer no, so that their fallbacks run.
+void hideHostFeatures(Module &module) {
+  for (GlobalVariable &variable : module.globals()) {
+    if (!variable.getName().contains("std_detect6detect5cache5CACHE"))
+      continue;
+    // In each word of the cache, the top bit says that the others have been filled in.
+    uint64_t words = module.getDataLayout().getTypeAllocSize(variable.getValueType()) / 8;
+    variable.replaceInitializer(
+        ConstantDataArray::get(module.getContext(), ArrayRef(SmallVector<uint64_t>(words, 1ULL << 63))));
+    variable.setConstant(true);
+    variable.setLinkage(GlobalValue::InternalLinkage);
+  }
+}
+
 } // namespace
 
 void retarget(Module &module) {
   backend::setTarget(module);
+  hideHostFeatures(module);
   for (GlobalAlias &alias : make_early_inc_range(module.aliases())) {
     alias.replaceAllUsesWith(alias.getAliasee());
     alias.eraseFromParent();
