@@ -72,6 +72,8 @@ Expected<Compiled> compile(const RutileJitRequest &request, const Debugging &deb
                                                std::to_array(request.grid),
                                                request.wide != 0},
                                               dialects);
+  if (!raised && debugging.trace)
+    *debugging.trace << "; Refused\n" << *module;
   if (!raised) // A refusal points into the module, which is about to go.
     return createStringError(toString(raised.takeError()));
   Compiled result{.entry = raised->kernelName,

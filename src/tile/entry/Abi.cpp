@@ -36,7 +36,8 @@ void describe(Function &function, Op op) {
     function.setMemoryEffects(MemoryEffects::unknown()); // So may scalar code, through pointers.
   if (ops[size_t(op)].pure)
     function.setWillReturn();
-  if (op == Op::Open || op == Op::Close)
+  // Threading a jump through a call would leave a phi of two types, lists or closures.
+  if (op != Op::Symbol && op != Op::Scalar && op != Op::BlockId && op != Op::BlockCount)
     function.setConvergent();
   if (op == Op::BlockId || op == Op::BlockCount) {
     ConstantRange range(APInt(32, op == Op::BlockCount), APInt(32, 1U << 31));

@@ -23,14 +23,15 @@ namespace {
 constexpr unsigned maxInlinedSize = 400;
 /// How often inlining may uncover more to inline, through `dyn` or unrolling.
 constexpr unsigned maxRounds = 8;
-constexpr unsigned maxUnrolledTrips = 64;
+constexpr unsigned maxUnrolledTrips = 64, maxFilledTrips = 16;
 
-/// Leaves a `for` over a range as a loop that tests at its top. Nothing here rotates a loop or
-/// threads a jump, which would hide the structure.
+/// Leaves a `for` over a range as a loop that tests at its top: jump threading removes the
+/// `Option` that `next` returns, and nothing rotates the loop.
 constexpr StringLiteral foldPipeline =
     "function(lower-expect,sroa,early-cse,simplifycfg<no-speculate-blocks>,"
-    "instcombine<no-verify-fixpoint>,sroa,correlated-propagation,instcombine<no-verify-fixpoint>,"
-    "simplifycfg<no-speculate-blocks>,early-cse,adce),globaldce";
+    "instcombine<no-verify-fixpoint>,sroa,rutile-thread-jumps,correlated-propagation,"
+    "instcombine<no-verify-fixpoint>,simplifycfg,early-cse,instcombine<no-verify-fixpoint>,adce),"
+    "globaldce";
 
 void run(Module &module, StringRef pipeline) { cantFail(backend::runPasses(module, pipeline)); }
 
@@ -75,17 +76,31 @@ bool dropSatisfied(Module &module) {
   return any;
 }
 
-/// Whether an instruction in a loop suggests that the loop walks over an array of tiles, or over
-/// numbers that must be constant.
-bool wantsUnrolling(const Instruction &instruction) {
-  return isa<LoadInst, StoreInst>(instruction) || opOf(&instruction) == Op::Require;
+/// Whether a loop only fills a small array, as rustc's code for `[x; N]` and `[x, x]` does.
+bool fillsArray(const Loop &loop) {
+  unsigned size = 0;
+  for (BasicBlock *block : loop.blocks())
+    for (const Instruction &instruction : *block)
+      if (++size > 8 || isa<CallInst, LoadInst>(instruction))
+        return false;
+  return true;
 }
 
-/// Unrolls the short loops that keep tiles in memory, and says whether there were any.
-bool unroll(Function &function) {
+/// Whether a loop seems to walk over an array of tiles, or over numbers that must be constant.
+bool walksArray(const Loop &loop) {
+  return any_of(loop.blocks(), [&](BasicBlock *block) {
+    return any_of(*block, [&](const Instruction &instruction) {
+      return (isa<LoadInst, StoreInst>(instruction) || opOf(&instruction) == Op::Require) &&
+             !loop.hasLoopInvariantOperands(&instruction);
+    });
+  });
+}
+
+/// Marks for unrolling the short loops that keep tiles or indices in memory, and says whether
+/// there are any.
+bool markUnrolled(Function &function) {
   auto varies = [](const Instruction &call) { return opOf(&call) == Op::Require; };
-  if (!findEscape(function, findTiles(function)) && none_of(instructions(function), varies))
-    return false;
+  bool stuck = findEscape(function, findTiles(function)) || any_of(instructions(function), varies);
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
   TargetLibraryInfoImpl libraries(function.getParent()->getTargetTriple());
@@ -95,12 +110,8 @@ bool unroll(Function &function) {
   bool any = false;
   for (Loop *loop : loops.getLoopsInPreorder()) {
     unsigned trips = evolution.getSmallConstantMaxTripCount(loop);
-    bool wanted =
-        trips && trips <= maxUnrolledTrips + 1 && any_of(loop->blocks(), [&](BasicBlock *block) {
-          return any_of(*block, [&](const Instruction &instruction) {
-            return wantsUnrolling(instruction) && !loop->hasLoopInvariantOperands(&instruction);
-          });
-        });
+    bool wanted = trips && ((trips <= maxFilledTrips + 1 && fillsArray(*loop)) ||
+                            (trips <= maxUnrolledTrips + 1 && stuck && walksArray(*loop)));
     loop->setLoopID(nullptr);
     addStringMetadataToLoop(loop, wanted ? "llvm.loop.unroll.count" : "llvm.loop.unroll.disable",
                             wanted ? trips : 1);
@@ -140,12 +151,18 @@ Error flatten(Module &module) {
       run(module, "function(adce,simplifycfg<no-speculate-blocks>),globaldce");
     if (markInlined(module))
       continue;
-    SmallVector<CallInst *> begin = callsOf(module, Op::Begin);
-    if (begin.empty() || !unroll(*begin[0]->getFunction()))
+    bool unroll = false;
+    for (Function &function : module)
+      unroll |= !function.isDeclaration() && markUnrolled(function);
+    if (!unroll)
       break;
     run(module, "function(loop-unroll<O1;no-partial;no-runtime;no-peeling>,"
                 "instcombine<no-verify-fixpoint>)");
   }
+  // The marks would stop the driver's compiler from unrolling too.
+  for (Function &function : module)
+    for (BasicBlock &block : function)
+      block.getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
   return Error::success();
 }
 

@@ -10,7 +10,7 @@ use super::bounded::Coord;
 use super::element::ElementType;
 use super::partition::TileGrid;
 use super::pointer::Token;
-use super::raw::{Axes, Type, all_axes, each_axis, per_axis, require};
+use super::raw::{Axes, Type, ZEROS, all_axes, each_axis, per_axis, require};
 use super::shapes::{Dims, Extent};
 use super::tile::Tile;
 use super::view::View;
@@ -67,7 +67,7 @@ fn tag<M: Dims>(axis: usize) -> i32 {
 /// The coordinates of item number `item` in a grid of `counts` tiles.
 #[inline(always)]
 fn locate<M: Dims>(item: i32, counts: Axes) -> Axes {
-    let quotient = |a: u32, b: u32| a.checked_div(b).unwrap_or(0);
+    let quotient = |a: u32, b: u32| a / b.max(1);
     let (map, mut rest) = (M::axes(), item as u32);
     let (mut corner, mut group) = (counts, counts);
     // Narrow down the group axis by axis; only the last one along an axis can be short.
@@ -196,7 +196,7 @@ impl<E: ElementType, S: Dims, M: Dims<Index = S::Index>> MappedPartitionMut<E, S
     #[inline]
     pub fn iter_indices(&self) -> PartitionIndices<S, M> {
         let tiles = self.view.tiles::<S>();
-        PartitionIndices::new(tiles, [0, 0, 0, 0, 0, 0], tiles)
+        PartitionIndices::new(tiles, ZEROS, tiles)
     }
 
     /// The tiles that this block owns in two outputs, whose grids must be equal.

@@ -14,6 +14,9 @@ pub const NONE: Handle = 0;
 /// One number for each axis, up to the highest rank.
 pub type Axes = [i32; 6];
 
+/// The first tile or element. A constant is copied, where `[0; 6]` would be filled by a loop.
+pub const ZEROS: Axes = [0; 6];
+
 /// Calls `visit` for each axis below `rank`, unrolled.
 #[inline(always)]
 pub fn each_axis(rank: usize, mut visit: impl FnMut(usize)) {
@@ -26,7 +29,7 @@ pub fn each_axis(rank: usize, mut visit: impl FnMut(usize)) {
 /// `value(axis)` for each axis below `rank`, and 1 past it.
 #[inline(always)]
 pub fn per_axis(rank: usize, mut value: impl FnMut(usize) -> i32) -> Axes {
-    let mut axes = [1, 1, 1, 1, 1, 1];
+    let mut axes = const { [1; 6] };
     each_axis(rank, |axis| axes[axis] = value(axis));
     axes
 }

@@ -26,7 +26,7 @@ macro_rules! counters {
             #[inline(always)]
             fn trips(self, end: Self, step: $count) -> $count {
                 let last = (end.wrapping_sub(self) as $count).wrapping_sub(1) / step.max(1);
-                if self < end { last.wrapping_add(1) } else { 0 }
+                last.wrapping_add(1) * <$count>::from(self < end)
             }
             #[inline(always)]
             fn after(self, trips: $count, step: $count) -> Self {

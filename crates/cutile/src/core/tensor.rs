@@ -5,7 +5,7 @@ use super::element::ElementType;
 use super::modes::{dim_map, padding};
 use super::partition::{Partition, PartitionMut};
 use super::pointer::{Pointer, PointerTile, Token, tile_to_pointer};
-use super::raw::{Axes, per_axis};
+use super::raw::{Axes, ZEROS, per_axis};
 use super::shapes::{Array, Dims, Lit, Shape};
 use super::tile::{Tile, tile_to_scalar};
 use super::view::View;
@@ -116,7 +116,7 @@ impl<E: ElementType, S: Dims> Tensor<E, S> {
     /// Writes this block's piece. Elements beyond the tensor's edge are dropped.
     #[inline]
     pub fn store(&mut self, tile: Tile<E, S>) -> Token {
-        self.view.store(tile, [0, 0, 0, 0, 0, 0], 0);
+        self.view.store(tile, ZEROS, 0);
         Token::new()
     }
 }

@@ -4,7 +4,7 @@
 use super::abi::{self, flags, op};
 use super::element::{ElementType, code};
 use super::modes::predicate::{self, Mode as _};
-use super::raw::{Axes, Handle, NONE, Raw, Type, each_axis, per_axis, pick, require};
+use super::raw::{Axes, Handle, NONE, Raw, Type, ZEROS, each_axis, per_axis, pick, require};
 use super::shapes::Dims;
 use super::tile::Tile;
 
@@ -26,7 +26,7 @@ impl View {
     /// All of a tensor.
     #[inline(always)]
     pub fn new(base: *mut u8, extents: Axes, strides: Axes, flags: u32) -> Self {
-        Self { base, extents, strides, origin: [0, 0, 0, 0, 0, 0], span: extents, flags }
+        Self { base, extents, strides, origin: ZEROS, span: extents, flags }
     }
 
     #[inline(always)]
