@@ -155,7 +155,8 @@ const Instruction *findEscape(Function &function, const TileTypes &tiles) {
 
 Error verify(Function &entry, bool specialised) {
   Module &module = *entry.getParent();
-  for (CallInst *call : reverse(callsOf(module, Op::Require)))
+  SmallVector<CallInst *> requirements = callsOf(module, Op::Require);
+  for (CallInst *call : reverse(requirements))
     if (Error failure = verifyRequirement(*call, specialised))
       return failure;
   for (Function &function : module)
