@@ -63,7 +63,7 @@ LogicalResult verifyCombiner(Operation *op, Type element) {
 
 LogicalResult verifyStorable(Operation *op, RankedTensorType type) {
   const unsigned bits = bitWidth(type.getElementType());
-  if (bits != 1 && bits % 8 != 0)
+  if (bits != 1 && (bits < 8 || bits > 64))
     return op->emitError() << "elements of type " << type.getElementType()
                            << " have no address; access them as bytes, with `pack` and `unpack`";
   return success();
@@ -109,7 +109,9 @@ OpFoldResult foldChain(Op op) {
 
 bool isTile(Type type) {
   auto tile = dyn_cast<RankedTensorType>(type);
-  if (!tile || !tile.getElementType().isSignlessIntOrFloat())
+  if (!tile || !tile.getElementType().isSignlessIntOrFloat() ||
+      !llvm::isPowerOf2_32(bitWidth(tile.getElementType())) ||
+      bitWidth(tile.getElementType()) > 128)
     return false;
   int64_t elements = 1;
   for (const int64_t extent : tile.getShape()) {
@@ -334,7 +336,8 @@ LogicalResult AtomicOp::verify() {
     return emitError("`cas`, and no other update, takes expected values of the tile's type");
   const bool moves = kind == AtomicKind::Exchange || kind == AtomicKind::Cas;
   const bool adds = kind == AtomicKind::Add && bitWidth(element) >= 16;
-  if (bitWidth(element) < 8 || (isa<FloatType>(element) && !moves && !adds))
+  if (bitWidth(element) < 8 || bitWidth(element) > 64 ||
+      (isa<FloatType>(element) && !moves && !adds))
     return emitError() << "there is no atomic `" << stringifyAtomicKind(kind) << "` of " << element;
   return success();
 }

@@ -36,8 +36,7 @@ LogicalResult checkTypes(func::FuncOp kernel, const llvm::Module &module) {
   const WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
     for (const Type type :
          op == kernel ? TypeRange(kernel.getArgumentTypes()) : TypeRange(op->getResultTypes()))
-      if (!isa<BufferType>(type) && (lowerType(type, module) == nullptr ||
-                                     (isTile(type) && bitWidth(getElementTypeOrSelf(type)) > 64)))
+      if (!isa<BufferType>(type) && lowerType(type, module) == nullptr)
         return op->emitError() << "values of type " << type << " are not supported";
     return WalkResult::advance();
   });
