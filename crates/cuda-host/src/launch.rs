@@ -77,18 +77,20 @@ impl<'a, const N: usize> Launch<'a, N> {
         function: &CudaFunction,
         config: &LaunchConfig,
     ) -> Result<(), DriverError> {
-        let options = const {
-            LaunchOptions {
-                cluster: shape(K::DESCRIPTOR.cluster),
-                cooperative: K::DESCRIPTOR.cooperative != 0,
-            }
-        };
+        let options = const { options_of::<K>() };
         let mut pointers = self.parameters.each_ref().map(|parameter| match parameter {
             Parameter::Word(word) => std::ptr::from_ref(word).cast_mut().cast(),
             Parameter::Value(value) => value.cast_mut(),
         });
         // SAFETY: the driver only reads the parameters, and the caller vouches for the rest.
         unsafe { self.submission.launch(function, config, options, &mut pointers) }
+    }
+}
+
+pub(crate) const fn options_of<K: Kernel>() -> LaunchOptions {
+    LaunchOptions {
+        cluster: shape(K::DESCRIPTOR.cluster),
+        cooperative: K::DESCRIPTOR.cooperative != 0,
     }
 }
 

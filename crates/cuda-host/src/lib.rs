@@ -8,6 +8,8 @@ mod arguments;
 pub mod embedded;
 mod kernels;
 mod launch;
+#[cfg(feature = "async")]
+mod lazy;
 pub mod ltoir;
 
 pub use arguments::{KernelScalar, RowWidth};
@@ -18,6 +20,15 @@ pub use embedded::{
 };
 pub use kernels::{CudaKernel, GenericCudaKernel, type_id_u128};
 pub use ltoir::{LtoirError, load_kernel_module};
+#[cfg(feature = "async")]
+pub use {
+    cuda_async::launch::{
+        AsyncKernelLaunch, KernelSliceArg, KernelSliceArgMut, OwnedAsyncKernelLaunch,
+    },
+    lazy::{
+        PreparedAsyncKernelLaunch, PreparedOperation, PreparedOwnedAsyncKernelLaunch, RowWidthOwned,
+    },
+};
 
 /// What the macros' output uses. Not an interface.
 #[doc(hidden)]
@@ -32,4 +43,6 @@ pub mod __private {
     };
     pub use std::result::Result;
     pub use std::sync::Arc;
+    #[cfg(feature = "async")]
+    pub use {crate::lazy::LazyLaunch, cuda_async::error::DeviceError};
 }

@@ -15,7 +15,7 @@ pub fn field(kernel: &Kernel) -> Ident {
 }
 
 /// The kernel's `CudaFunction`, as a reference.
-fn function(kernel: &Kernel) -> TokenStream {
+pub fn function(kernel: &Kernel) -> TokenStream {
     let (field, marker) = (field(kernel), kernel.marker());
     match kernel.is_generic() {
         true => quote!(&self.__kernels.instance::<#marker>()?),
@@ -40,7 +40,7 @@ fn host_parameters(kernel: &Kernel) -> TokenStream {
 }
 
 /// The kernel's generics, and that what it takes by value can be copied to the device.
-fn generics(kernel: &Kernel) -> syn::Generics {
+pub fn generics(kernel: &Kernel) -> syn::Generics {
     let mut generics = kernel.function.sig.generics.clone();
     let bounds = &mut generics.make_where_clause().predicates;
     for parameter in &kernel.parameters {
@@ -113,6 +113,16 @@ fn config_type(kernel: &Kernel) -> Option<TokenStream> {
     Some(quote!(#host::#name))
 }
 
+/// Statements that return an error unless the contract's relations hold.
+pub fn relation_checks(kernel: &Kernel) -> TokenStream {
+    let (host, text) = (host(), kernel.name());
+    let relations = kernel.relations.iter().map(|relation| {
+        let (relation, program, values) = (&relation.text, &relation.program, &relation.values);
+        quote!(#host::check_relation(#text, #relation, #program, &[#(#values),*])?;)
+    });
+    relations.collect()
+}
+
 fn checked_methods(kernel: &Kernel, config_type: &TokenStream) -> TokenStream {
     let (host, marker) = (host(), kernel.marker());
     let (stream, config, prepared) = (local("stream"), local("config"), local("prepared"));
@@ -126,10 +136,7 @@ fn checked_methods(kernel: &Kernel, config_type: &TokenStream) -> TokenStream {
     let (function, instance) = (function(kernel), kernel.instance_arguments());
     let witnesses = signature.generics.type_params().map(|parameter| &parameter.ident);
     let enqueue = enqueue(kernel, &quote!(#prepared.function()), &quote!(#prepared.config()));
-    let relations = kernel.relations.iter().map(|relation| {
-        let (relation, program, values) = (&relation.text, &relation.program, &relation.values);
-        quote!(#host::check_relation(#text, #relation, #program, &[#(#values),*])?;)
-    });
+    let relations = relation_checks(kernel);
     let launch_type = quote!(#host::PreparedLaunch<#marker>);
     let summary = format!("Enqueues `{text}` on the stream, if the arguments meet its contract.");
     quote! {
@@ -157,7 +164,7 @@ fn checked_methods(kernel: &Kernel, config_type: &TokenStream) -> TokenStream {
             &self, #stream: &#host::CudaStream, #prepared: &#launch_type, #parameters
         ) -> #host::Result<(), #host::LaunchContractError> #bounds {
             #prepared.validate_stream(#stream)?;
-            #(#relations)*
+            #relations
             // SAFETY: the shape and the relations are checked, and the types are the kernel's.
             #host::Result::Ok(unsafe #enqueue?)
         }

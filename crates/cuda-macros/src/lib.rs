@@ -2,6 +2,7 @@
 
 #![warn(missing_docs)]
 
+mod async_launcher;
 mod attributes;
 mod device;
 mod entry;

@@ -2,7 +2,7 @@
 
 use crate::attributes::{arguments_of, is_named};
 use crate::kernel::Kernel;
-use crate::launcher;
+use crate::{async_launcher, launcher};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Error, Item, ItemMod, Result};
@@ -63,6 +63,9 @@ fn loaded_module(kernels: &[Kernel], has_contracts: bool, outermost: bool) -> To
         lookups.extend(quote!(#(#conditions)* #field: kernels.find::<#marker>()?,));
     }
     let launchers = kernels.iter().map(launcher::methods);
+    let lazy = cfg!(feature = "async");
+    let lazy_launchers = kernels.iter().filter(|_| lazy).map(async_launcher::methods);
+    let lazy_loaders = lazy.then(async_launcher::loaders);
     let implementations = kernels.iter().map(launcher::contract_implementation);
     let from_parent = (!outermost).then(|| {
         quote! {
@@ -125,8 +128,10 @@ fn loaded_module(kernels: &[Kernel], has_contracts: bool, outermost: bool) -> To
 
             #from_parent
             #(#launchers)*
+            #(#lazy_launchers)*
         }
 
+        #lazy_loaders
         #(#implementations)*
     }
 }

@@ -89,7 +89,12 @@ impl Bench {
         Ok(DeviceBuffer::from_host(&self.stream, values)?)
     }
 
-    pub fn peer(&self, name: &str, config: impl Into<LaunchConfig>, arguments: &[u64]) -> Result<Peer> {
+    pub fn peer(
+        &self,
+        name: &str,
+        config: impl Into<LaunchConfig>,
+        arguments: &[u64],
+    ) -> Result<Peer> {
         Ok(Peer(self.peers.load_function(name)?, config.into(), arguments.to_vec()))
     }
 
@@ -98,7 +103,16 @@ impl Bench {
             arguments.iter().map(|word| std::ptr::from_ref(word).cast_mut().cast()).collect();
         let LaunchConfig { grid_dim, block_dim, .. } = *config;
         // SAFETY: each row passes what its peer takes, in buffers that outlive the row.
-        unsafe { cuda_core::launch_kernel_on_stream(function, grid_dim, block_dim, 0, &self.stream, &mut pointers)? };
+        unsafe {
+            cuda_core::launch_kernel_on_stream(
+                function,
+                grid_dim,
+                block_dim,
+                0,
+                &self.stream,
+                &mut pointers,
+            )?
+        };
         Ok(())
     }
 
@@ -128,7 +142,9 @@ impl Bench {
             Side::Peer => peers.iter().try_for_each(|peer| self.launch(peer)),
         };
         for side in turns(0) {
-            outputs.iter_mut().try_for_each(|output| output.copy_from_host(&self.stream, initial))?;
+            outputs
+                .iter_mut()
+                .try_for_each(|output| output.copy_from_host(&self.stream, initial))?;
             run(side, outputs)?;
             let results = outputs.iter().map(|output| output.to_host_vec(&self.stream));
             check(&results.collect::<std::result::Result<Vec<_>, _>>()?)

@@ -166,7 +166,8 @@ pub mod gpu {
     #[launch_contract(domain = 2, block = (TILE, TILE_ROWS, 1))]
     pub unsafe fn transpose(input: &[f32], mut output: DisjointSlice<f32, Runtime2DIndex>) {
         static mut SQUARE: SharedArray<[f32; TILE + 1], TILE> = SharedArray::UNINIT;
-        let (x, y, n) = (threadIdx_x() as usize, threadIdx_y() as usize, output.row_width() as usize);
+        let (x, y, n) =
+            (threadIdx_x() as usize, threadIdx_y() as usize, output.row_width() as usize);
         let (left, top) = (blockIdx_x() as usize * TILE, blockIdx_y() as usize * TILE);
         // SAFETY: each thread has its own elements, of the square and of the output.
         unsafe {
@@ -193,7 +194,8 @@ pub mod gpu {
         *out = if x == 0 || y == 0 || x == width - 1 || y == height - 1 {
             input[i]
         } else {
-            0.5 * input[i] + 0.125 * (input[i - 1] + input[i + 1] + input[i - width] + input[i + width])
+            0.5 * input[i]
+                + 0.125 * (input[i - 1] + input[i + 1] + input[i - width] + input[i + width])
         };
     }
 
@@ -269,7 +271,8 @@ pub mod gpu {
         mut call: DisjointSlice<f32>,
         mut put: DisjointSlice<f32>,
     ) {
-        let (Some((call, i)), Some((put, _))) = (call.get_mut_indexed(), put.get_mut_indexed()) else {
+        let (Some((call, i)), Some((put, _))) = (call.get_mut_indexed(), put.get_mut_indexed())
+        else {
             return;
         };
         let (s, x, t) = (price[i.get()], strike[i.get()], years[i.get()]);

@@ -18,7 +18,8 @@ fn launch_cost(bench: &Bench) -> Result {
     let (function, stream) = (launch.function().cu_function(), bench.stream.cu_stream());
     let mut words = [a.cu_deviceptr(), 1, b.cu_deviceptr(), 1, sum.cu_deviceptr(), 1];
     let mut pointers = words.each_mut().map(|word| std::ptr::from_mut(word).cast::<c_void>());
-    let (parameters, none, block) = (pointers.as_mut_ptr(), std::ptr::null_mut(), kernels::BLOCK as u32);
+    let (parameters, none, block) =
+        (pointers.as_mut_ptr(), std::ptr::null_mut(), kernels::BLOCK as u32);
 
     let mut samples = [Vec::new(), Vec::new()];
     for side in (0..3 * ROUNDS).flat_map(turns) {
@@ -29,7 +30,9 @@ fn launch_cost(bench: &Bench) -> Result {
                 Side::Ours => bench.ours.vecadd(&bench.stream, &launch, &a, &b, &mut sum)?,
                 // SAFETY: these are the arguments that the typed launch passes.
                 Side::Peer => assert_eq!(0, unsafe {
-                    cuda_core::sys::cuLaunchKernel(function, 1, 1, 1, block, 1, 1, 0, stream, parameters, none)
+                    cuda_core::sys::cuLaunchKernel(
+                        function, 1, 1, 1, block, 1, 1, 0, stream, parameters, none,
+                    )
                 }),
             }
         }

@@ -76,7 +76,11 @@ fn reduce(bench: &Bench) -> Result {
 fn scan(bench: &Bench) -> Result {
     let n = bench.size(1 << 24, 1000);
     let blocks = n.div_ceil(BLOCK);
-    let input: Vec<_> = bench.words(n).iter().map(|word| Four(word.to_le_bytes().map(|byte| u32::from(byte & 31)))).collect();
+    let input: Vec<_> = bench
+        .words(n)
+        .iter()
+        .map(|word| Four(word.to_le_bytes().map(|byte| u32::from(byte & 31))))
+        .collect();
     let mut running = 0;
     let mut accumulate = |value| {
         running += value;
@@ -85,7 +89,8 @@ fn scan(bench: &Bench) -> Result {
     let wanted: Vec<_> = input.iter().map(|four| Four(four.0.map(&mut accumulate))).collect();
 
     let (on_input, mut out) = (bench.upload(&input)?, [bench.upload(&input)?]);
-    let (mut totals, mut offsets) = (bench.upload(&vec![0; blocks])?, bench.upload(&vec![0; blocks])?);
+    let (mut totals, mut offsets) =
+        (bench.upload(&vec![0; blocks])?, bench.upload(&vec![0; blocks])?);
     let (from, to) = (on_input.cu_deviceptr(), out[0].cu_deviceptr());
     let (at_totals, at_offsets) = (totals.cu_deviceptr(), offsets.cu_deviceptr());
     let (ours, stream) = (&bench.ours, &bench.stream);
@@ -141,7 +146,12 @@ fn transpose(bench: &Bench) -> Result {
         (&mut out, &input),
         // SAFETY: the grid just covers the square.
         |[out]| unsafe {
-            Ok(bench.ours.transpose(&bench.stream, &launch, &on_input, RowWidth::new(out, n as u32))?)
+            Ok(bench.ours.transpose(
+                &bench.stream,
+                &launch,
+                &on_input,
+                RowWidth::new(out, n as u32),
+            )?)
         },
         &[bench.peer("transpose", shape, &arguments)?],
         |got| equal(&got[0], &wanted),
@@ -163,7 +173,15 @@ fn stencil(bench: &Bench) -> Result {
     bench.compare(
         ("2-D stencil", 8.0 * (n * n) as f64, "GB/s"),
         (&mut out, &vec![f32::NAN; n * n]),
-        |[out]| Ok(bench.ours.stencil(&bench.stream, &launch, &on_input, side, RowWidth::new(out, side))?),
+        |[out]| {
+            Ok(bench.ours.stencil(
+                &bench.stream,
+                &launch,
+                &on_input,
+                side,
+                RowWidth::new(out, side),
+            )?)
+        },
         &[bench.peer("stencil", shape, &arguments)?],
         |got| close((0..n * n).map(|i| (got[0][i], wanted(i))), 1e-6, 1.0),
     )
@@ -189,7 +207,13 @@ fn nbody(bench: &Bench) -> Result {
         (&mut out, &vec![Four([f32::NAN; 4]); n]),
         |[out]| Ok(bench.ours.nbody(&bench.stream, &launch, &on_bodies, out)?),
         &[bench.peer("nbody", one_each(n), &arguments)?],
-        |got| close(sample.clone().map(|(i, axis)| (got[0][i].0[axis], wanted(i, axis))), 1e-4, n as f64),
+        |got| {
+            close(
+                sample.clone().map(|(i, axis)| (got[0][i].0[axis], wanted(i, axis))),
+                1e-4,
+                n as f64,
+            )
+        },
     )
 }
 
@@ -204,7 +228,15 @@ fn sgemm(bench: &Bench) -> Result {
     bench.compare(
         ("shared-memory SGEMM", 2.0 * (n * n * n) as f64, "GFLOP/s"),
         (&mut out, &vec![f32::NAN; n * n]),
-        |[out]| Ok(bench.ours.sgemm(&bench.stream, &launch, &on_a, &on_b, RowWidth::new(out, n as u32))?),
+        |[out]| {
+            Ok(bench.ours.sgemm(
+                &bench.stream,
+                &launch,
+                &on_a,
+                &on_b,
+                RowWidth::new(out, n as u32),
+            )?)
+        },
         &[bench.peer("sgemm", squares(n, TILE, TILE), &arguments)?],
         |got| close(sample.clone().map(|i| (got[0][i], wanted(i))), 1e-4, 10.0),
     )
@@ -214,7 +246,8 @@ fn sgemm(bench: &Bench) -> Result {
 fn option_prices(s: f64, x: f64, t: f64, rate: f64, volatility: f64) -> [f64; 2] {
     let cdf = |d: f64| {
         let d = d.clamp(-8.0, 8.0);
-        let terms = (0..200).scan(d, |term, k| Some(std::mem::replace(term, *term * d * d / (2 * k + 3) as f64)));
+        let terms = (0..200)
+            .scan(d, |term, k| Some(std::mem::replace(term, *term * d * d / (2 * k + 3) as f64)));
         0.5 + terms.sum::<f64>() * (-0.5 * d * d).exp() / std::f64::consts::TAU.sqrt()
     };
     let spread = volatility * t.sqrt();
@@ -226,8 +259,10 @@ fn option_prices(s: f64, x: f64, t: f64, rate: f64, volatility: f64) -> [f64; 2]
 
 fn black_scholes(bench: &Bench) -> Result {
     let (n, rate, volatility) = (bench.size(1 << 25, 1000), 0.02f32, 0.3f32);
-    let inputs = [(5.0, 30.0), (1.0, 100.0), (0.25, 10.0)].map(|(low, high)| bench.floats(n, low, high));
-    let [s, x, t] = [bench.upload(&inputs[0])?, bench.upload(&inputs[1])?, bench.upload(&inputs[2])?];
+    let inputs =
+        [(5.0, 30.0), (1.0, 100.0), (0.25, 10.0)].map(|(low, high)| bench.floats(n, low, high));
+    let [s, x, t] =
+        [bench.upload(&inputs[0])?, bench.upload(&inputs[1])?, bench.upload(&inputs[2])?];
     let mut out = [bench.upload(&inputs[0])?, bench.upload(&inputs[0])?];
     let mut arguments = vec![s.cu_deviceptr(), x.cu_deviceptr(), t.cu_deviceptr()];
     arguments.extend([rate, volatility].map(|value| u64::from(value.to_bits())));
@@ -241,8 +276,26 @@ fn black_scholes(bench: &Bench) -> Result {
     bench.compare(
         ("Black-Scholes", n as f64, "Goption/s"),
         (&mut out, &vec![f32::NAN; n]),
-        |[call, put]| Ok(bench.ours.black_scholes(&bench.stream, &launch, &s, &x, &t, rate, volatility, call, put)?),
+        |[call, put]| {
+            Ok(bench.ours.black_scholes(
+                &bench.stream,
+                &launch,
+                &s,
+                &x,
+                &t,
+                rate,
+                volatility,
+                call,
+                put,
+            )?)
+        },
         &[bench.peer("black_scholes", one_each(n), &arguments)?],
-        |got| close(sample.clone().flat_map(|i| [got[0][i], got[1][i]].into_iter().zip(wanted(i))), 1e-5, 10.0),
+        |got| {
+            close(
+                sample.clone().flat_map(|i| [got[0][i], got[1][i]].into_iter().zip(wanted(i))),
+                1e-5,
+                10.0,
+            )
+        },
     )
 }

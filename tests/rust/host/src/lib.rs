@@ -1,4 +1,4 @@
-//! Ways to hold a stream back and to run a test in a process of its own. The kernels here are PTX,
+//! Ways to hold a stream back and to run a test in a process of its own. Most kernels are PTX,
 //! so that a fault in the compiler cannot pass for one in the runtime.
 
 #[cfg(test)]
@@ -7,6 +7,7 @@ mod tests {
     mod errors;
     mod futures;
     mod graphs;
+    mod launchers;
     mod ordering;
     mod stress;
 }
