@@ -3,6 +3,7 @@
 #include "runtime/Bundle.h"
 #include "rutile/module.h"
 #include "support/Files.h"
+#include "support/PerThread.h"
 
 #include <bit>
 #include <charconv>
@@ -143,11 +144,11 @@ std::string describePanic(const PanicRecord &record) {
 
 const char *rutile_panic_report() {
   using namespace rutile::runtime;
-  thread_local std::string report;
   try {
     Page *page = (std::scoped_lock(state().mutex), state().page);
     if (!page || __atomic_load_n(&page->record.written, __ATOMIC_ACQUIRE) == 0)
       return nullptr;
+    std::string &report = rutile::perThread<std::string, struct Report>();
     report = describePanic(page->record);
     return report.c_str();
   } catch (...) {

@@ -1,17 +1,6 @@
 //! Ways to hold a stream back and to run a test in a process of its own. Most kernels are PTX,
 //! so that a fault in the compiler cannot pass for one in the runtime.
 
-#[cfg(test)]
-mod tests {
-    mod buffers;
-    mod errors;
-    mod futures;
-    mod graphs;
-    mod launchers;
-    mod ordering;
-    mod stress;
-}
-
 use cuda_async::launch::{
     AsyncKernelLaunch, AsyncKernelLaunchBuilder, KernelSliceArg, KernelSliceArgMut,
 };
@@ -152,4 +141,15 @@ pub fn assert_refused<T>(outcome: Result<T, impl std::fmt::Display>, parts: &[&s
     let Err(error) = outcome else { panic!("expected an error with {parts:?}") };
     let text = error.to_string();
     assert!(parts.iter().all(|part| text.contains(part)), "expected {parts:?} in: {text}");
+}
+
+#[cfg(test)]
+mod tests {
+    mod buffers;
+    mod errors;
+    mod futures;
+    mod graphs;
+    mod launchers;
+    mod ordering;
+    mod stress;
 }

@@ -19,7 +19,7 @@ fn download<T: DType>(op: impl DeviceOp<Output = Tensor<T>>) -> Vec<T> {
 
 /// An empty folder for one test.
 fn scratch(name: &str) -> PathBuf {
-    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("tile-host").join(name);
+    let folder = std::env::current_exe().unwrap().with_file_name("tile-host-scratch").join(name);
     _ = std::fs::remove_dir_all(&folder);
     std::fs::create_dir_all(&folder).unwrap();
     folder
