@@ -75,11 +75,13 @@ void readDevice(Options &options, std::string_view settings) {
       options.threads = number("threads=", value, 1, 1024);
     else if (key == "timeout")
       options.timeoutSeconds = double(number("timeout=", value, 1, 1'000'000));
+    else if (item == "stats")
+      options.statistics = true;
     else if (item.starts_with("sm_"))
       sm = target::parseArch(item).sm;
     else
       throw Error(text("unknown option '", item, "'; the options are an architecture such as ",
-                       "sm_80, driver=, devices=, memory=, threads= and timeout="));
+                       "sm_80, driver=, devices=, memory=, threads=, timeout= and stats"));
   }
   options.gpu = findGpu(sm);
   if (driver < options.gpu.firstDriver)

@@ -35,6 +35,7 @@ struct Options {
   u64 memoryBytes = u64{8} << 30; ///< Of each device.
   unsigned threads = 0;           ///< That run one kernel; 0 for all cores.
   double timeoutSeconds = 60;     ///< For which a kernel may show no progress.
+  bool statistics = false;        ///< Whether to say at exit how much was run.
   Checks checks;
   std::optional<u64> seed; ///< Of the schedule; without one, warps take turns.
 

@@ -1,6 +1,8 @@
 // Initialisation, errors and the end of the process.
 #include "sim/driver/Driver.h"
 
+#include "sim/Text.h"
+
 #include <cstdio>
 #include <cstdlib>
 
@@ -19,11 +21,20 @@ void failIfReported() {
   std::_Exit(EXIT_FAILURE);
 }
 
+void printStatistics() {
+  const Machine &machine = instance.load()->machine;
+  Reporter::note(text(machine.launches.load(), " launches, ", machine.threadInstructions.load(),
+                      " thread-instructions, ", machine.cpuNanoseconds / 1000,
+                      " microseconds of CPU time"));
+}
+
 Status initialise() {
   try {
     instance = new Driver(Options::fromEnvironment());
     if (driver().machine.options.checks.enabled)
       std::atexit(failIfReported);
+    if (driver().machine.options.statistics)
+      std::atexit(printStatistics);
     return Status::Success;
   } catch (const std::exception &error) {
     Reporter::note(error.what());
@@ -107,11 +118,6 @@ RUTILE_SIM_API cuGetErrorName(Status status, const char **name) {
 }
 RUTILE_SIM_API cuGetErrorString(Status status, const char **text) {
   return describe(status, text, false);
-}
-
-/// Not part of CUDA: the PTX instructions that ended kernels have run, summed over threads.
-RUTILE_SIM_API rutileSimThreadInstructions(u64 *count) {
-  return api([&] { out(count) = driver().machine.threadInstructions; });
 }
 
 } // namespace rutile::sim

@@ -26,6 +26,7 @@ std::shared_ptr<Event> eventToWaitFor(Handle handle) {
     event->capture->invalid |= !event->capture->ended;
     throw Failure(event->capture->ended ? Status::InvalidValue : Status::CapturedEvent);
   }
+  refuseUncapturable();
   return event;
 }
 
@@ -65,8 +66,10 @@ RUTILE_SIM_API cuStreamCreate(Handle *handle, unsigned flags) {
 
 RUTILE_SIM_API cuStreamDestroy_v2(Handle handle) {
   return api([&] {
-    abandonCapture(*driver().find<Stream>(handle));
+    auto stream = driver().find<Stream>(handle);
+    abandonCapture(*stream);
     driver().objects.erase(handle);
+    stream->context->checkHealth();
   });
 }
 
@@ -87,6 +90,7 @@ RUTILE_SIM_API cuStreamQuery(Handle handle) {
   Status status = api([&] {
     std::shared_ptr<Stream> stream = streamEvenIfFailed(handle);
     refuseWhileCapturing(*stream);
+    refuseUncapturable();
     ready = query(stream->tail(), *stream->context);
   });
   return status == Status::Success ? ready : status;
@@ -96,6 +100,7 @@ RUTILE_SIM_API cuStreamSynchronize(Handle handle) {
   return api([&] {
     std::shared_ptr<Stream> stream = streamEvenIfFailed(handle);
     refuseWhileCapturing(*stream);
+    refuseUncapturable();
     stream->tail().await();
     stream->context->checkHealth();
   });
@@ -148,7 +153,11 @@ RUTILE_SIM_API cuEventCreate(Handle *handle, unsigned flags) {
 }
 
 RUTILE_SIM_API cuEventDestroy_v2(Handle handle) {
-  return api([&] { driver().objects.erase(driver().find<Event>(handle)->handle); });
+  return api([&] {
+    auto event = driver().find<Event>(handle);
+    driver().objects.erase(handle);
+    event->context->checkHealth();
+  });
 }
 
 RUTILE_SIM_API cuEventRecord(Handle handle, Handle streamHandle) {

@@ -18,6 +18,12 @@ unsigned threadCount(const Options &options) {
   return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
+u64 threadNanoseconds() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return u64(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
+}
+
 u64 residentClusters(const Launch &launch, const Gpu &gpu) {
   u64 perSm = gpu.residentBlocks(launch.block.count(),
                                  launch.kernel->staticSharedBytes + launch.dynamicSharedBytes);
@@ -47,6 +53,8 @@ Crew::~Crew() {
 }
 
 void Crew::work(unsigned slot) {
+  bool timed = machine.options.statistics;
+  u64 start = timed ? threadNanoseconds() : 0;
   try {
     Worker(*this, slot).run();
   } catch (...) {
@@ -54,6 +62,8 @@ void Crew::work(unsigned slot) {
     if (!failed.exchange(true))
       failure = std::current_exception();
   }
+  if (timed)
+    machine.cpuNanoseconds += threadNanoseconds() - start;
 }
 
 void Crew::hireHelpers() {

@@ -32,7 +32,7 @@ struct Machine {
   const Options options;
   AddressSpace memory;
   Reporter reporter;
-  std::atomic<u64> launches = 0, threadInstructions = 0;
+  std::atomic<u64> launches = 0, threadInstructions = 0, cpuNanoseconds = 0;
   /// The pieces of stream work that are running. A waiting kernel may be released by another.
   std::atomic<int> busy = 0;
 };

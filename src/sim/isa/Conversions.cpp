@@ -23,6 +23,9 @@ u64 integerToInteger(const Instr &in, u64 a, u64, u64, u64) {
 
 u64 integerToFloat(const Instr &in, u64 a, u64, u64, u64) {
   a = extend(a, in.sourceType);
+  // The host converts some integers by a subtraction, which gives -0 when it rounds down.
+  if (a == 0)
+    return 0;
   bool negative = isSigned(in.sourceType) && i64(a) < 0;
   if (in.type == F64)
     return encodeFloat(negative || i64(a) >= 0 ? double(i64(a)) : 2 * double(i64(a >> 1 | (a & 1))),
@@ -38,7 +41,8 @@ u64 integerToFloat(const Instr &in, u64 a, u64, u64, u64) {
 u32 modeFor(const Instr &in, Type type) { return type == F32 ? in.mode : in.mode & ~FlushToZero; }
 
 double sourceValue(const Instr &in, u64 bits) {
-  return decodeFloat(bits, in.sourceType, modeFor(in, in.sourceType));
+  // On the way to half precision, an H100 does not flush.
+  return decodeFloat(bits, in.sourceType, in.type == F16 ? 0 : modeFor(in, in.sourceType));
 }
 
 u64 floatToInteger(const Instr &in, u64 a, u64, u64, u64) {
@@ -58,8 +62,15 @@ u64 floatToWhole(const Instr &in, u64 a, u64, u64, u64) {
 u64 convertFloat(const Instr &in, u64 a) {
   double value = sourceValue(in, a);
   // From double precision, a NaN keeps the top of its payload.
-  if (std::isnan(value) && in.sourceType == F64 && in.type == F32 && !(in.mode & Saturate))
-    return toBits(float(value));
+  if (std::isnan(value) && in.sourceType == F64 && in.type != F64 && !(in.mode & Saturate)) {
+    u64 single = toBits(float(value));
+    return in.type == F32    ? single
+           : in.type == BF16 ? single >> 16
+                             : (single >> 16 & 0xfc00) | (single >> 13 & 0x3ff);
+  }
+  // Rounding away is done on the bits, as if a NaN were an infinity.
+  if (std::isnan(value) && in.rounding == Rounding::Away)
+    return (a & 0xffffe000) - (in.mode & Finite ? 0x2000 : 0);
   return encodeFloat(value, in.type, in.rounding, modeFor(in, in.type));
 }
 

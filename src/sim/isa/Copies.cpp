@@ -40,7 +40,8 @@ void copySmall(Warp &warp, const Instr &in, Mask lanes) {
 /// One thread's bulk copy, as pieces that are contiguous on both sides.
 class BulkCopy {
 public:
-  BulkCopy(Warp &warp, const Instr &in, unsigned lane) : element(in.type), warp(warp), in(in), lane(lane) {}
+  BulkCopy(Warp &warp, const Instr &in, unsigned lane)
+      : element(in.type), warp(warp), in(in), lane(lane) {}
 
   Place locateAt(Space space, u64 address, u64 size, Access access, u64 alignment) {
     Place place = locate(warp, in, lane, space, address, size, access, alignment);
@@ -166,7 +167,9 @@ u64 addBox(BulkCopy &copy, Warp &warp, const Instr &in, unsigned lane, u64 share
       if (size != 0) {
         Place far = copy.locateAt(Space::Global, global + start + at, size,
                                   loads ? Access::Read : Access::Send, 16);
-        loads ? copy.add(near, far, size) : copy.add(far, near, size);
+        // An H100 stores all 16 bytes, even where the tensor's rows end sooner.
+        loads ? copy.add(near, far, size)
+              : copy.add(far, near, far.region->holds(far.address, 16) ? 16 : size);
       }
       near.bytes += size, near.address += size;
       if (loads && size != 16)

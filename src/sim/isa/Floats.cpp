@@ -22,7 +22,10 @@ u64 exactly(const Instr &in, u64 a, u64 b, u64 c, u64) {
     auto value = [&](u64 bits) { return decodeFloat(bits, in.type, in.mode); };
     double result = in.type == F32 ? F()(float(value(x)), float(value(y)), float(value(z)))
                                    : F()(value(x), value(y), value(z));
-    return encodeFloat(result, in.type, Rounding::Nearest, in.mode);
+    // The host may have rounded up to this from a subnormal, which is to be flushed.
+    if (std::abs(result) == 0x1p-126)
+      result = F()(value(x), value(y), value(z));
+    return encodeFloat(result, in.type, in.rounding, in.mode);
   });
 }
 

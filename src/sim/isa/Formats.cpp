@@ -107,7 +107,9 @@ u64 encodeFloat(double value, Type type, Rounding rounding, u32 mode) {
         rounding == Rounding::Zero || rounding == (value < 0 ? Rounding::Up : Rounding::Down);
     magnitude = format.overflow() - ((mode & Finite) || (inwards && !std::isinf(value)));
   }
-  if ((mode & FlushToZero) && magnitude >> format.fractionBits == 0)
+  // A result is subnormal if it would be with all of the format's precision to round to.
+  if ((mode & FlushToZero) && std::abs(value) < leastNormal(type) &&
+      roundMagnitude(2 * value, format, rounding) >> format.fractionBits < 2)
     magnitude = 0;
   return ((std::signbit(value) ? format.sign() : 0) | magnitude) << format.padding;
 }

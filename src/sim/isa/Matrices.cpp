@@ -24,7 +24,7 @@ void multiply(Warp &warp, const Instr &in, Mask lanes) {
   Matrix a = readOperand(warp, all.subspan(counts.sum, counts.a), in.sourceType, in.size);
   Matrix b = readOperand(warp, all.subspan(counts.sum + counts.a, counts.b), counts.typeOfB, 8);
   Matrix sum = readAccumulator(warp, all.last(counts.sum), in.type, in.size);
-  multiplyAdd(a, b, sum, in.type, in.mode);
+  multiplyAdd(a, b, sum, in.mode);
   writeAccumulator(warp, all.first(counts.sum), sum);
 }
 

@@ -44,6 +44,8 @@ constexpr Special specials[] = {
      [](const Warp &w, unsigned) -> u64 { return w.worker.crew.gridWorkspace() >> 32; }},
     {"%envreg2", 0,
      [](const Warp &w, unsigned) -> u64 { return u32(w.worker.crew.gridWorkspace()); }},
+    // Nothing is kept in the reserved shared memory; a kernel that uses it faults.
+    {"%reserved_smem_offset_1", 80, [](const Warp &, unsigned) { return u64{0}; }},
     {"%clock", 0, [](const Warp &, unsigned) { return nanoseconds(); }},
     {"%clock_hi", 0, [](const Warp &, unsigned) { return nanoseconds() >> 32; }},
     {"%clock64", 0, [](const Warp &, unsigned) { return nanoseconds(); }},

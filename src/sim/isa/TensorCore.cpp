@@ -65,38 +65,57 @@ u64 cutToSingle(double value, unsigned droppedBits) {
   return bits & ~lowBits(droppedBits);
 }
 
-void multiplyFloats(const Matrix &a, const Matrix &b, Matrix &sum, Type result, u32 mode) {
-  // In mma, 8-bit floats are widened to half precision first.
-  auto leastOf = [&](Type type) {
-    return leastNormal(bitsOf(type) == 8 && !(mode & NarrowSum) ? F16 : type);
-  };
-  unsigned depth = a.columns, group = mode & NarrowSum ? depth : std::min(depth, 16U);
-  double leastA = leastOf(a.type), leastB = leastOf(b.type), leastSum = leastNormal(sum.type);
+/// The operands' values, for the columns `k` with `k / 2 % parts == part`.
+std::vector<Scaled> valuesOf(const Matrix &matrix, Type widened, unsigned part, unsigned parts) {
+  std::vector<Scaled> values;
+  values.reserve(matrix.bits.size());
+  double least = leastNormal(widened);
+  for (size_t i = 0; i < matrix.bits.size(); ++i)
+    if ((i / 2 & (parts - 1)) == part)
+      values.push_back(scaled(valueIn(matrix.bits[i], matrix.type), least));
+  return values;
+}
+
+void addGroup(std::vector<Scaled> a, const std::vector<Scaled> &b, Matrix &sum, u32 mode) {
+  unsigned depth = a.size() / sum.rows;
+  double least = leastNormal(sum.type);
+  for (Scaled &number : a)
+    number.value *= mode & NegateProduct ? -1 : 1;
   auto add = Vectorised<addProducts>::best();
-  Scaled rows[16][maxDepth];
-  for (unsigned i = 0; i < a.rows; ++i)
-    for (unsigned k = 0; k < depth; ++k)
-      rows[i][k] = scaled(valueIn(a.at(i, k), a.type) * (mode & NegateProduct ? -1 : 1), leastA);
-  for (unsigned first = 0; first < b.rows; first += strip) {
+  auto put = [](Strip &to, unsigned j, Scaled number) {
+    to.value[j] = number.value, to.power[j] = number.power;
+  };
+  for (unsigned first = 0; first < sum.columns; first += strip) {
     Strip columns[maxDepth], partial;
-    auto put = [](Strip &to, unsigned j, Scaled number) {
-      to.value[j] = number.value, to.power[j] = number.power;
-    };
     for (unsigned j = 0; j < strip; ++j)
       for (unsigned k = 0; k < depth; ++k)
-        put(columns[k], j, scaled(valueIn(b.at(first + j, k), b.type), leastB));
-    for (unsigned i = 0; i < a.rows; ++i) {
-      for (unsigned k = 0; k < depth; k += group) {
-        u64 *bits = &sum.at(i, first);
-        for (unsigned j = 0; j < strip; ++j)
-          put(partial, j, scaled(valueIn(bits[j], k == 0 ? sum.type : result), leastSum));
-        add(&rows[i][k], &columns[k], group, mode & NarrowSum ? 0x1p13 : 0x1p25, &partial);
-        for (unsigned j = 0; j < strip; ++j)
-          bits[j] = result == F32 ? cutToSingle(partial.value[j], mode & NarrowSum ? 10 : 0)
-                                  : encodeFloat(partial.value[j], result);
+        put(columns[k], j, b[(first + j) * depth + k]);
+    for (unsigned i = 0; i < sum.rows; ++i) {
+      u64 *bits = &sum.at(i, first);
+      for (unsigned j = 0; j < strip; ++j)
+        put(partial, j, scaled(valueIn(bits[j], sum.type), least));
+      add(&a[i * depth], columns, depth, mode & NarrowSum ? 0x1p13 : 0x1p25, &partial);
+      for (unsigned j = 0; j < strip; ++j) {
+        u64 result = sum.type == F32 ? cutToSingle(partial.value[j], mode & NarrowSum ? 10 : 0)
+                                     : encodeFloat(partial.value[j], F16);
+        // A sum never underflows to -0.
+        bits[j] = result == (sum.type == F32 ? 0x80000000 : 0x8000) ? 0 : result;
       }
     }
   }
+}
+
+void multiplyFloats(const Matrix &a, const Matrix &b, Matrix &sum, u32 mode) {
+  if (bitsOf(a.type) != 8 || (mode & NarrowSum))
+    return addGroup(valuesOf(a, a.type, 0, 1), valuesOf(b, b.type, 0, 1), sum, mode);
+  // An H100's mma has no 8-bit floats. ptxas makes two products in half precision of the halves
+  // of each register, and then adds the sum in the ordinary way.
+  Matrix product(sum.type, sum.rows, sum.columns);
+  for (unsigned part = 0; part < 2; ++part)
+    addGroup(valuesOf(a, F16, part, 2), valuesOf(b, F16, part, 2), product, mode);
+  for (size_t i = 0; i < sum.bits.size(); ++i)
+    sum.bits[i] =
+        encodeFloat(valueIn(sum.bits[i], sum.type) + valueIn(product.bits[i], sum.type), sum.type);
 }
 
 u64 dotProduct(const Matrix &a, const Matrix &b, unsigned i, unsigned j, u64 start, u32 mode) {
@@ -164,15 +183,12 @@ void writeAccumulator(const Warp &warp, std::span<const Ref> registers, const Ma
              });
 }
 
-void multiplyAdd(const Matrix &a, const Matrix &b, Matrix &sum, Type result, u32 mode) {
-  if (result == F32 || result == F16) {
-    multiplyFloats(a, b, sum, result, mode);
-  } else {
-    for (unsigned i = 0; i < sum.rows; ++i)
-      for (unsigned j = 0; j < sum.columns; ++j)
-        sum.at(i, j) = dotProduct(a, b, i, j, sum.at(i, j), mode);
-  }
-  sum.type = result;
+void multiplyAdd(const Matrix &a, const Matrix &b, Matrix &sum, u32 mode) {
+  if (sum.type == F32 || sum.type == F16)
+    return multiplyFloats(a, b, sum, mode);
+  for (unsigned i = 0; i < sum.rows; ++i)
+    for (unsigned j = 0; j < sum.columns; ++j)
+      sum.at(i, j) = dotProduct(a, b, i, j, sum.at(i, j), mode);
 }
 
 std::array<u32, 3> parseShape(std::string_view text) {

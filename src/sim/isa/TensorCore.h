@@ -30,8 +30,8 @@ void writeAccumulator(const Warp &warp, std::span<const Ref> registers, const Ma
 /// Flags of a product.
 enum ProductMode : u32 { ClampSum = 1, CountXor = 2, NegateProduct = 4, NarrowSum = 8 };
 
-/// Adds `a` times the transpose of `b` to `sum`, whose type becomes `result`.
-void multiplyAdd(const Matrix &a, const Matrix &b, Matrix &sum, Type result, u32 mode);
+/// Adds `a` times the transpose of `b` to `sum`.
+void multiplyAdd(const Matrix &a, const Matrix &b, Matrix &sum, u32 mode);
 
 /// Reads `m16n8k16` from the text after its `m`; zeros if it is malformed.
 std::array<u32, 3> parseShape(std::string_view text);

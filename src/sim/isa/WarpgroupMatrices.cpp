@@ -80,7 +80,7 @@ void multiply(Warp &warp, const Instr &in, Mask lanes) {
   Matrix sum = warp.test(in.pred[1]) & lanes
                    ? readAccumulator(warp, accumulator, in.type, rowsPerWarp)
                    : Matrix(in.type, rowsPerWarp, in.size);
-  multiplyAdd(a, b, sum, in.type, in.mode);
+  multiplyAdd(a, b, sum, in.mode);
   writeAccumulator(warp, accumulator, sum);
   if (!warp.checker)
     return;

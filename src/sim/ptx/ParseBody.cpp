@@ -140,7 +140,7 @@ Operand Parser::operand(unsigned depth) {
       return group(Kind::List, ")", depth);
     Operand result = constant(depth + 1);
     lex.expect(")");
-    return result;
+    return restOfConstant(result, depth, 0);
   }
   if (lex.accept("[")) {
     Operand result{.kind = Kind::Address, .parts = {operand(depth + 1)}};
@@ -195,7 +195,10 @@ Operand Parser::constantTerm(unsigned depth) {
 }
 
 Operand Parser::constant(unsigned depth, int precedence) {
-  Operand left = constantTerm(depth);
+  return restOfConstant(constantTerm(depth), depth, precedence);
+}
+
+Operand Parser::restOfConstant(Operand left, unsigned depth, int precedence) {
   while (left.kind == Kind::Integer && lex.at(Token::Kind::Punctuation)) {
     char sign = lex.peek().text[0];
     int binds = sign == '*'                  ? 5

@@ -61,6 +61,7 @@ private:
   Operand group(Operand::Kind kind, std::string_view close, unsigned depth);
   Operand constant(unsigned depth = 0, int precedence = 0);
   Operand constantTerm(unsigned depth);
+  Operand restOfConstant(Operand left, unsigned depth, int precedence);
   u64 offset();
   Operand lookUp(std::string_view name);
 

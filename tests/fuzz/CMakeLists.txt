@@ -1,0 +1,19 @@
+# ptx-fuzzer is libFuzzer on the simulator as it is built. That is enough for a short run in CI;
+# for guided fuzzing under ASan and UBSan, configure a build folder with -DRUTILE_FUZZ=ON.
+option(RUTILE_FUZZ "Instrument the simulator for fuzzing" OFF)
+
+add_executable(ptx-fuzzer PtxFuzzer.cpp)
+target_link_libraries(ptx-fuzzer PRIVATE rutile_sim_engine)
+target_compile_options(ptx-fuzzer PRIVATE -fsanitize=fuzzer)
+target_link_options(ptx-fuzzer PRIVATE -fsanitize=fuzzer)
+if(RUTILE_FUZZ)
+  target_compile_options(rutile_sim_engine PUBLIC -O1 -g1 -D_GLIBCXX_ASSERTIONS
+                         -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  target_link_options(rutile_sim_engine PUBLIC -fsanitize=address,undefined)
+endif()
+
+# libFuzzer adds what it finds to the first folder.
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/found)
+add_test(NAME ptx-fuzzer
+         COMMAND ptx-fuzzer -seed=1 -runs=20000 -keep_seed=1 -mutate_depth=2
+                 found ${CMAKE_CURRENT_SOURCE_DIR}/ptx-seeds)

@@ -1,0 +1,46 @@
+"""Whole kernels, as nvcc compiles them."""
+
+import functools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.cuda import nvcc_ptx
+
+from .case import Bound, Case, Launch
+from .values import noise, operands
+
+FOLDER = Path(__file__).resolve().parent.parent / "programs"
+THREADS = 1024
+
+
+@functools.cache
+def compiled(name: str, *flags: str) -> str:
+    """The PTX of a file in programs/. ptxas is not allowed to fuse what nvcc has not."""
+    return nvcc_ptx(FOLDER / name, "-arch=sm_80", "-fmad=false", *flags)
+
+
+def algorithm(name: str, *flags: str) -> Launch:
+    """A kernel of algorithms.cu."""
+    ptx = functools.partial(compiled, "algorithms.cu", *flags)
+    data = functools.partial(noise, "algorithms", 4 * THREADS)
+    return Launch(ptx, data, 4 * THREADS, 8, 128, name, cooperative=name == "grid_sync")
+
+
+def cases() -> Iterator[Case]:
+    """All of this file's. Their PTX is made here, before any worker starts."""
+    for flag in ["-lineinfo", "-G"]:
+        compiled("algorithms.cu", flag)
+        for name in re.findall(r"^KERNEL\((\w+)\)", (FOLDER / "algorithms.cu").read_text(), re.M):
+            yield Case(f"nvcc {flag} {name}", algorithm(name, flag))
+    compiled("maths.cu")
+    for name in re.findall(r"^\w+ARY\((\w+)\)", (FOLDER / "maths.cu").read_text(), re.M):
+        # They start from approximate instructions, so their last bits may differ.
+        for suffix, bound in [
+            ("f", Bound("f32", 2**-21, 2**-148)),
+            ("", Bound("f64", 2**-51, 1e-323)),
+        ]:
+            data = functools.partial(operands, (bound.type, bound.type), 128)
+            ptx = functools.partial(compiled, "maths.cu")
+            launch = Launch(ptx, data, 8 * 128, 1, 128, f"k_{name}{suffix}")
+            yield Case(f"nvcc {name}{suffix}", launch, bound)

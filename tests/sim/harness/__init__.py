@@ -1,0 +1,1 @@
+"""Runs PTX through the CUDA driver API, on the simulator or on a GPU."""

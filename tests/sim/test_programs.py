@@ -1,0 +1,93 @@
+"""Kernels from nvcc, against results worked out here."""
+
+from array import array
+
+import pytest
+from corpus.case import kernel
+from corpus.programs import algorithm, compiled
+from harness.cuda import CudaError
+
+WORD = 2**32
+
+
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+def record(x):
+    byte = ((x % 11 - x % 7) % 11) ** 2
+    return byte + 1000 * ([2, 3, 5, 7, 11][x % 5] + x % 7) + 100000 * [3, 11][x % 2]
+
+
+REFERENCES = {
+    "bitonic_sort": lambda v: [x for i in range(0, 1024, 128) for x in sorted(v[i : i + 128])],
+    "histogram": lambda v: [sum(x % 128 == bin for x in v) for bin in range(128)],
+    "last_block_sum": lambda v: [sum(v) % WORD],
+    "spin_lock": lambda v: [sum(v) % WORD, 0],
+    "backward_chain": lambda v: [sum(v[i:8]) % WORD for i in range(8)],
+    "grid_sync": lambda v: v[::-1],
+    "recursion": lambda v: [fibonacci(x % 9) for x in v],
+    "virtual_calls": lambda v: [x * (x if x & 1 else 3) % WORD for x in v],
+    "structs_and_tables": lambda v: [record(x) for x in v],
+    "heap": lambda v: [sum(range(x % 9 + 2)) for x in v],
+    "wide_division": lambda v: [
+        (v[i] << 90 | v[i ^ 1]) // (v[i ^ 2] << 20 | 1) % 1000003 for i in range(1024)
+    ],
+}
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+@pytest.mark.parametrize(
+    "options",
+    [{"device": "sim:threads=4"}, {"seed": 5}, {"check": "all", "seed": 6}],
+    ids=["threads", "shuffled", "checked"],
+)
+def test_gives_the_reference(simulate, name, options):
+    launch = algorithm(name, "-lineinfo")
+    compiled("algorithms.cu", "-lineinfo")
+    expected = REFERENCES[name](array("I", launch.data()).tolist())
+
+    def script(cuda):
+        assert array("I", launch(cuda)).tolist()[: len(expected)] == expected
+
+    outcome = simulate(script, **options)
+    assert (outcome.status, outcome.stderr) == (0, "")
+
+
+def test_printf_and_assert(simulate):
+    ptx = compiled("output.cu")
+
+    def script(cuda):
+        module = cuda.load(ptx)
+        cuda.launch(cuda.kernel(module, "print"), 1, 2, [7])
+        cuda.synchronize()
+        cuda.launch(cuda.kernel(module, "check"), 1, 4, [3])
+        assert cuda.status("cuCtxSynchronize") == 710
+
+    outcome = simulate(script)
+    line = "{}: -7|  007|ff|1099511627783|3.50|1.000000e+10|x|text|te|  7|100%|%n\n"
+    assert outcome.stdout == line.format(0) + line.format(1)
+    assert "thread: [3,0,0] Assertion `threadIdx.x != bad` failed." in outcome.stderr
+
+
+def test_the_heap_has_a_limit(simulate):
+    ptx = compiled("output.cu")
+
+    def script(cuda):
+        function, count = cuda.kernel(cuda.load(ptx), "exhaust"), cuda.allocate(4)
+        cuda.call("cuCtxSetLimit", 2, 10_500)
+        cuda.launch(function, 1, 1, [count])
+        assert array("I", cuda.download(count, 4))[0] == 10
+
+    simulate(script)
+
+
+def test_a_trap_ends_threads_that_spin(simulate):
+    body = "setp.eq.u32 %p1, %t, 700; @%p1 trap; SPIN: bra SPIN;"
+
+    def script(cuda):
+        with pytest.raises(CudaError, match="719"):
+            cuda.launch(cuda.kernel(cuda.load(kernel(body))), 30, 32, [0, 0, bytes(128)])
+            cuda.synchronize()
+
+    assert simulate(script).stderr == ""
