@@ -14,7 +14,7 @@ use syn::{
 };
 
 /// The most parameters that a launcher can take.
-const MAX_PARAMS: usize = 32;
+const MAX_PARAMS: usize = 64;
 
 /// The module's type aliases, through which a launcher must see to find an element type.
 pub struct Aliases(HashMap<Ident, syn::ItemType>);

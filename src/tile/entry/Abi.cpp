@@ -130,6 +130,26 @@ SmallVector<Value *> listOf(Value *head) {
   return values;
 }
 
+SmallVector<std::string> splitFormat(StringRef format) {
+  SmallVector<std::string> pieces(1);
+  while (!format.empty()) {
+    StringRef conversion = format.drop_front().ltrim("0123456789.-+#lh");
+    if (format.starts_with("{{") || format.starts_with("}}") || format.starts_with("%%")) {
+      pieces.back() += format.front();
+      format = format.drop_front(2);
+    } else if (format.consume_front("{}")) {
+      pieces.emplace_back();
+    } else if (format.front() == '%' && conversion.find_first_of("diufegx") == 0) {
+      pieces.emplace_back();
+      format = conversion.drop_front();
+    } else {
+      pieces.back() += format.front();
+      format = format.drop_front();
+    }
+  }
+  return pieces;
+}
+
 TileType TileType::of(const Value *description) {
   TileType type;
   if (opOf(description) != Op::TileType)

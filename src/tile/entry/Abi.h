@@ -132,6 +132,9 @@ std::string nameAt(const llvm::CallInst &call, unsigned operand);
 /// The values in a chain of `list` or `printed` calls, first to last.
 llvm::SmallVector<llvm::Value *> listOf(llvm::Value *head);
 
+/// The pieces of a text to print, around each `{}` or `%` conversion.
+llvm::SmallVector<std::string> splitFormat(llvm::StringRef format);
+
 /// A tile's type, as far as it is known.
 struct TileType {
   std::optional<Element> element;

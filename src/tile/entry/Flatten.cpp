@@ -151,6 +151,9 @@ Error flatten(Module &module) {
       run(module, "function(adce,simplifycfg<no-speculate-blocks>),globaldce");
     if (markInlined(module))
       continue;
+    // An array's iterator keeps its position beside the elements, where SROA cannot reach it.
+    if (any_of(module, [](Function &f) { return findEscape(f, findTiles(f)); }))
+      run(module, "function(memcpyopt,gvn,instcombine<no-verify-fixpoint>,gvn,sroa)");
     bool unroll = false;
     for (Function &function : module)
       unroll |= !function.isDeclaration() && markUnrolled(function);

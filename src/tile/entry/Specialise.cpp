@@ -97,6 +97,9 @@ Error takeParameters(Header &header, const Specialisation &launch) {
   reads.append(callsOf(module, Op::Address));
   SmallVector<Type *> types(header.words, builder.getInt32Ty());
   for (CallInst *call : reads) {
+    if (call->getFunction() != &old ||
+        uint64_t(constantOf(call->getArgOperand(0)).value_or(-1)) >= header.words)
+      return createStringError("the entry reads a word that it does not take");
     Type *&type = types[constantAt(*call, 0)] = builder.getPtrTy();
     if (opOf(call) == Op::Address)
       continue;
@@ -129,6 +132,12 @@ Error takeParameters(Header &header, const Specialisation &launch) {
 
 Expected<Header> specialise(Module &module, const Specialisation &launch) {
   Expected<Header> header = readHeader(module);
+  // A bundle's entries are flat already; those written by hand need not be.
+  if (header && header->function->hasLocalLinkage()) {
+    if (Error failure = flatten(module))
+      return failure;
+    header = readHeader(module);
+  }
   if (!header)
     return header;
   if (!launch.facts.empty() && launch.facts.size() != header->words)

@@ -65,6 +65,18 @@ Error verifyType(const CallInst &call, const TileTypes &tiles) {
   return Error::success();
 }
 
+Error verifyPrint(const CallInst &call, bool settled) {
+  std::optional<StringRef> format = textAt(call, 0);
+  if (!format)
+    return settled ? refuse(call, "the text to print is not a constant") : Error::success();
+  size_t places = splitFormat(*format).size() - 1, values = listOf(call.getArgOperand(2)).size();
+  if (places != values || values > 32)
+    return refuse(call,
+                  "the text has places for " + Twine(places) + " values, not " + Twine(values),
+                  "write one `{}` for each value, of which there can be 32");
+  return Error::success();
+}
+
 /// rustc lays out a stand-in for a generic element type, so it cannot step or read through it.
 Error verifyOpaque(const CallInst &call) {
   SetVector<const Value *> pointers;
@@ -181,6 +193,8 @@ Error verify(Function &entry, bool specialised) {
       failure = verifyType(*call, tiles);
     if (!failure && opOf(call) == Op::Opaque)
       failure = verifyOpaque(*call);
+    if (!failure && opOf(call) == Op::Print)
+      failure = verifyPrint(*call, settled);
     if (failure)
       return failure;
     if (settled && opOf(call) == Op::Minted &&

@@ -88,7 +88,7 @@ private:
   llvm::Expected<Value> raiseOp(llvm::CallInst &call, Op op);
   llvm::Expected<Value> raiseAccess(llvm::CallInst &call, Op op);
   Value raisePointerAccess(llvm::CallInst &call, Op op);
-  llvm::Error raisePrint(llvm::CallInst &call);
+  void raisePrint(llvm::CallInst &call);
   Element elementOf(const llvm::Value *tile);
   Value splat(Value bits, Type type);
   Value applyClosure(llvm::Value *closure, Type result, llvm::ArrayRef<Value> elements);

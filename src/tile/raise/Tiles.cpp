@@ -20,27 +20,6 @@ Scope scopeOf(uint64_t flags) {
                                              : Scope(flags >> entry::ScopeShift & 3);
 }
 
-/// The pieces of text around each `{}` or `%` conversion.
-SmallVector<std::string> splitFormat(llvm::StringRef format) {
-  SmallVector<std::string> pieces(1);
-  while (!format.empty()) {
-    llvm::StringRef conversion = format.drop_front().ltrim("0123456789.-+#lh");
-    if (format.starts_with("{{") || format.starts_with("}}") || format.starts_with("%%")) {
-      pieces.back() += format.front();
-      format = format.drop_front(2);
-    } else if (format.consume_front("{}")) {
-      pieces.emplace_back();
-    } else if (format.front() == '%' && conversion.find_first_of("diufegx") == 0) {
-      pieces.emplace_back();
-      format = conversion.drop_front();
-    } else {
-      pieces.back() += format.front();
-      format = format.drop_front();
-    }
-  }
-  return pieces;
-}
-
 } // namespace
 
 Element Raiser::elementOf(const llvm::Value *tile) {
@@ -161,17 +140,9 @@ Value Raiser::raisePointerAccess(CallInst &call, Op op) {
                         scopeOf(flags));
 }
 
-llvm::Error Raiser::raisePrint(CallInst &call) {
-  std::optional<llvm::StringRef> format = entry::textAt(call, 0);
-  if (!format)
-    return entry::refuse(call, "the text to print is not a constant");
-  SmallVector<std::string> pieces = splitFormat(*format);
+void Raiser::raisePrint(CallInst &call) {
+  SmallVector<std::string> pieces = entry::splitFormat(*entry::textAt(call, 0));
   SmallVector<llvm::Value *> printed = entry::listOf(call.getArgOperand(2));
-  if (pieces.size() != printed.size() + 1 || printed.size() > 32)
-    return entry::refuse(call,
-                         "the text has places for " + llvm::Twine(pieces.size() - 1) +
-                             " values, but " + llvm::Twine(printed.size()) + " are given",
-                         "write one `{}` for each value, of which there can be 32");
   SmallVector<Value> operands;
   uint64_t unsignedMask = 0;
   for (auto [i, tile] : llvm::enumerate(printed)) {
@@ -182,7 +153,6 @@ llvm::Error Raiser::raisePrint(CallInst &call) {
   }
   make<PrintOp>(getStrArrayAttr(llvm::to_vector_of<llvm::StringRef>(pieces)), operands,
                 unsignedMask);
-  return llvm::Error::success();
 }
 
 llvm::Expected<Value> Raiser::raiseOp(CallInst &call, Op op) {
@@ -288,8 +258,7 @@ llvm::Expected<Value> Raiser::raiseOp(CallInst &call, Op op) {
   case Op::Multiples:
     return assume(operand(1), 2);
   case Op::Print:
-    if (llvm::Error failure = raisePrint(call))
-      return failure;
+    raisePrint(call);
     return Value();
   default: // Types, lists and closures, which their users read.
     return Value();

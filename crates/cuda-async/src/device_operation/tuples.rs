@@ -47,14 +47,16 @@ impl_device_op!([Ops: Zippable] Zip<Ops> => Ops::Outputs, |self, context| {
     unsafe { self.0.execute_each(context) }
 });
 
-/// Calls a macro once for each size of tuple from 32 down to 0, with that many type names.
+/// Calls a macro once for each size of tuple from 64 down to 0, with that many type names.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! for_each_tuple {
     ($each:ident) => {
         $crate::for_each_tuple!($each:
             T0 T1 T2 T3 T4 T5 T6 T7 T8 T9 T10 T11 T12 T13 T14 T15
-            T16 T17 T18 T19 T20 T21 T22 T23 T24 T25 T26 T27 T28 T29 T30 T31);
+            T16 T17 T18 T19 T20 T21 T22 T23 T24 T25 T26 T27 T28 T29 T30 T31
+            T32 T33 T34 T35 T36 T37 T38 T39 T40 T41 T42 T43 T44 T45 T46 T47
+            T48 T49 T50 T51 T52 T53 T54 T55 T56 T57 T58 T59 T60 T61 T62 T63);
     };
     ($each:ident:) => { $each!(); };
     ($each:ident: $first:ident $($rest:ident)*) => {

@@ -60,6 +60,7 @@ macro_rules! __cuda_tile_print {
 #[doc(hidden)]
 macro_rules! __cuda_tile_assert {
     ($condition:expr, $message:literal $(,)?) => {
-        ::core::assert!($condition, "{}", $message)
+        // With one argument, `panic!` would not fold the literal into its text.
+        ::core::assert!($condition, "{}{}", $message, "")
     };
 }
