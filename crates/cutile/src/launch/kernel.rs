@@ -31,9 +31,27 @@ pub struct Kernel {
 struct InContext {
     context: Arc<CudaContext>,
     target: Target,
-    /// Requests are not chosen by an adversary, so the hash needs no key.
-    slots: RwLock<HashMap<Request, &'static Slot, BuildHasherDefault<DefaultHasher>>>,
+    slots: RwLock<HashMap<Request, &'static Slot, BuildHasherDefault<QuickHasher>>>,
     next: OnceLock<Box<InContext>>,
+}
+
+/// The standard hasher took a quarter of a launch's time, to resist keys that no program has.
+#[derive(Default)]
+struct QuickHasher(u64);
+
+impl Hasher for QuickHasher {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        let (words, rest) = bytes.as_chunks();
+        let rest = rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        for word in words.iter().copied().map(u64::from_ne_bytes).chain([rest]) {
+            self.0 = (self.0 ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29);
+        }
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
 }
 
 #[derive(Default)]
