@@ -122,8 +122,14 @@ int sanitize(Arguments arguments) {
   std::vector<std::string> seeds = takeValues(arguments, "--seed");
   bool simulated = device().simulated;
   std::vector<std::string> prefix;
+  // The runtime looks up symbols that may be absent, and real API errors reach the program anyway.
   if (!simulated)
-    prefix = {build::findCudaTool("compute-sanitizer"), "--error-exitcode", "1", "--tool",
+    prefix = {build::findCudaTool("compute-sanitizer"),
+              "--report-api-errors",
+              "no",
+              "--error-exitcode",
+              "1",
+              "--tool",
               tools.empty() ? "memcheck" : tools.back()};
   addRunner(arguments, prefix);
   arguments.insert(arguments.begin(), "--lineinfo");

@@ -74,17 +74,16 @@ impl ExecutionContext {
     /// The caller frees the memory, and uses it only after the stream's earlier work.
     ///
     /// # Panics
-    /// If the allocation fails. `cuda_core::malloc_async` returns the error instead.
+    /// If the allocation fails. `cuda_core::memory::malloc_async` returns the error instead.
     pub unsafe fn alloc_async(&self, num_bytes: usize) -> sys::CUdeviceptr {
         let stream = self.get_cuda_stream();
         // SAFETY: the caller takes the memory over.
-        let address = unsafe {
+        unsafe {
             match &self.pool {
                 Some(pool) => cuda_core::malloc_from_pool_async(num_bytes, pool, stream),
                 None => cuda_core::malloc_async(num_bytes, stream),
             }
-        };
-        address.unwrap_or_else(|error| panic!("{error}"))
+        }
     }
 
     /// Keeps `owner` alive until the work enqueued so far has ended.

@@ -121,6 +121,7 @@ by_value!(
 
 impl<T: Copy> KernelArgument for Box<T> {
     fn push_arg(self, launcher: &mut AsyncKernelLaunch<'_>) {
+        launcher.opaque = true;
         launcher.push_bytes(*self);
     }
 }
@@ -158,6 +159,8 @@ pub struct AsyncKernelLaunch<'a> {
     buffers: Vec<(Arc<Allocation>, Access, usize)>,
     /// Whether a parameter may hold an address that is not in `buffers`.
     untracked: bool,
+    /// Whether a parameter may have padding.
+    opaque: bool,
     borrows: PhantomData<&'a mut ()>,
 }
 
@@ -168,10 +171,11 @@ impl AsyncKernelLaunch<'_> {
             function,
             config: None,
             options: LaunchOptions::default(),
-            bytes: Vec::new(),
-            starts: Vec::new(),
+            bytes: Vec::with_capacity(128),
+            starts: Vec::with_capacity(16),
             buffers: Vec::new(),
             untracked: false,
+            opaque: false,
             borrows: PhantomData,
         }
     }
@@ -186,17 +190,27 @@ impl AsyncKernelLaunch<'_> {
         start
     }
 
+    /// Appends the address of `memory`, to which the kernel makes `access`.
+    #[doc(hidden)]
+    pub fn push_memory(&mut self, memory: &Arc<Allocation>, access: Access) {
+        let start = self.push_count(0);
+        self.buffers.push((memory.clone(), access, start));
+    }
+
+    /// Appends a word that is no raw address.
+    fn push_count(&mut self, count: u64) -> usize {
+        let untracked = self.untracked;
+        let start = self.push_bytes(count);
+        self.untracked = untracked;
+        start
+    }
+
     fn push_buffer(&mut self, buffer: &(impl KernelSliceArg + ?Sized), access: Access) {
-        let untracked = self.untracked || buffer.tracked().is_none();
         match buffer.tracked() {
-            Some(memory) => {
-                let start = self.push_bytes::<CUdeviceptr>(0);
-                self.buffers.push((memory.clone(), access, start));
-            }
+            Some(memory) => self.push_memory(memory, access),
             None => _ = self.push_bytes(buffer.cu_deviceptr()),
         }
-        self.push_bytes(buffer.len() as u64);
-        self.untracked = untracked;
+        self.push_count(buffer.len() as u64);
     }
 
     /// Appends an argument.
@@ -225,8 +239,25 @@ impl AsyncKernelLaunch<'_> {
         self
     }
 
+    /// The parameters, if all are numbers or addresses.
+    fn words(&self) -> Result<Vec<u64>, String> {
+        if self.opaque {
+            return Err("its arguments must be tensors, numbers and pointers".into());
+        }
+        let ends = self.starts.iter().skip(1).copied().chain([self.bytes.len()]);
+        // SAFETY: numbers have no padding.
+        let append =
+            |word, byte: &MaybeUninit<u8>| word << 8 | u64::from(unsafe { byte.assume_init() });
+        Ok(self
+            .starts
+            .iter()
+            .zip(ends)
+            .map(|(&start, end)| self.bytes[start..end].iter().rfold(0, append))
+            .collect())
+    }
+
     fn enqueue(mut self, context: &ExecutionContext) -> Result<(), DeviceError> {
-        let config = self.config.ok_or_else(|| {
+        let mut config = self.config.ok_or_else(|| {
             let name = self.function.name();
             DeviceError::Launch(format!("kernel `{name}` has no shape; call set_launch_config"))
         })?;
@@ -237,6 +268,16 @@ impl AsyncKernelLaunch<'_> {
         for (memory, access, start) in &self.buffers {
             let address = memory.device_arg(&submission, *access)?.to_ne_bytes();
             self.bytes[*start..][..address.len()].copy_from_slice(&address.map(MaybeUninit::new));
+        }
+        if let Some(admit) = self.function.rule() {
+            let name = self.function.name();
+            let refuse = |why| DeviceError::Launch(format!("cannot launch kernel `{name}`: {why}"));
+            let words = self.words().map_err(refuse)?;
+            config = admit(&words, config).map_err(refuse)?;
+            // Such a kernel may read a whole word of each parameter.
+            self.starts = (0..words.len()).map(|index| 8 * index).collect();
+            self.bytes =
+                words.into_iter().flat_map(u64::to_le_bytes).map(MaybeUninit::new).collect();
         }
         let base = self.bytes.as_mut_ptr();
         let mut params: Vec<_> =
@@ -272,6 +313,7 @@ impl<'a> AsyncKernelLaunchBuilder<'a> {
 
     /// Appends any value, as one parameter.
     pub fn push_scalar_arg<T: Copy + 'a>(&mut self, arg: T) -> &mut Self {
+        self.0.opaque = true;
         self.0.push_bytes(arg);
         self
     }

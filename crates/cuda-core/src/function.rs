@@ -12,6 +12,19 @@ pub struct CudaFunction {
     raw: sys::CUfunction,
     module: Arc<CudaModule>,
     name: Arc<str>,
+    rule: Option<Rule>,
+}
+
+/// Given a launch's parameters as words, refuses the launch or gives its real shape.
+type Admit = dyn Fn(&[u64], LaunchConfig) -> Result<LaunchConfig, String> + Send + Sync;
+
+#[derive(Clone)]
+struct Rule(Arc<Admit>);
+
+impl std::fmt::Debug for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Rule")
+    }
 }
 
 // SAFETY: the driver lets any thread use a function.
@@ -30,7 +43,23 @@ macro_rules! attributes {
 
 impl CudaFunction {
     pub(crate) fn wrap(raw: sys::CUfunction, module: &Arc<CudaModule>, name: &str) -> Self {
-        Self { raw, module: module.clone(), name: name.into() }
+        Self { raw, module: module.clone(), name: name.into(), rule: None }
+    }
+
+    /// The same kernel, with a rule for launches that are put together by hand. A tile kernel's
+    /// block and some of its bounds checks are known only to its compiler.
+    #[doc(hidden)]
+    pub fn with_rule(
+        &self,
+        admit: impl Fn(&[u64], LaunchConfig) -> Result<LaunchConfig, String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { rule: Some(Rule(Arc::new(admit))), ..self.clone() }
+    }
+
+    /// The rule that [`Self::with_rule`] set.
+    #[doc(hidden)]
+    pub fn rule(&self) -> Option<&Admit> {
+        self.rule.as_ref().map(|rule| &*rule.0)
     }
 
     /// Uses a function that other code looked up.

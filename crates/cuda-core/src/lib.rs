@@ -65,6 +65,16 @@ pub mod simt {
     pub use crate::*;
 }
 
+/// The owners and rules that these hold are opaque, but a panic leaves none of them half-changed.
+macro_rules! unwind_safe {
+    ($($type:ty),*) => {$(
+        impl std::panic::UnwindSafe for $type {}
+        impl std::panic::RefUnwindSafe for $type {}
+    )*};
+}
+
+unwind_safe!(context::ContextHandle, CudaStream, CudaFunction, Allocation);
+
 /// Locks state that no panic can leave half-changed.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)

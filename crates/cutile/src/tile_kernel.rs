@@ -2,7 +2,9 @@
 //! operations that produce tensors.
 
 pub use crate::launch::{CompileOptions, Specialization, TileFunctionKey, TileKernel};
-pub use crate::launch::{contains_cuda_function, jit_compile_count};
+pub use crate::launch::{
+    compile_from_context, contains_cuda_function, get_kernel_cache, jit_compile_count,
+};
 pub use cuda_async::device_buffer::*;
 pub use cuda_async::device_context::*;
 pub use cuda_async::device_future::*;

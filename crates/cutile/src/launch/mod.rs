@@ -1,14 +1,20 @@
 //! What the launchers that `#[cutile::entry]` generates return.
 
+pub(crate) mod assumptions;
+mod by_hand;
 pub(crate) mod grid;
 mod kernel;
+mod keys;
+mod loaded;
 pub(crate) mod options;
 pub(crate) mod request;
-pub(crate) mod symbols;
+mod symbols;
 
+pub use by_hand::compile_from_context;
 #[doc(hidden)]
 pub use kernel::Kernel;
-pub use kernel::{Specialization, TileFunctionKey, contains_cuda_function, jit_compile_count};
+pub use keys::{Specialization, TileFunctionKey, TileFunctionKeyBuilder, contains_cuda_function};
+pub use loaded::{KernelCache, get_kernel_cache, jit_compile_count};
 pub use options::CompileOptions;
 
 use crate::error::Error;

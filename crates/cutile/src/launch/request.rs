@@ -5,7 +5,7 @@ use super::grid::Grid;
 use crate::error::{JITError, Result};
 use crate::jit_cache::{self, RawStore};
 use crate::signature::Signature;
-use cuda_core::sys;
+use cuda_core::{LaunchConfig, sys};
 use std::ffi::{CStr, CString, c_char, c_void};
 
 /// The fact of a word that equals 1. Any other fact `n` says that it is a multiple of 2^n.
@@ -59,7 +59,7 @@ pub(crate) struct Image {
     ptx: *const c_char,
     entry: *const c_char,
     ir: *const c_char,
-    pub(crate) threads: u32,
+    threads: u32,
     pub(crate) shared_bytes: u32,
     launch_checks: u32,
     pub(crate) checks_proved: u32,
@@ -124,6 +124,15 @@ impl Image {
 
     pub(crate) fn ir(&self) -> &str {
         self.text(self.ir)
+    }
+
+    #[inline]
+    pub(super) fn config(&self, grid: Grid) -> LaunchConfig {
+        LaunchConfig {
+            grid_dim: grid.into(),
+            block_dim: (self.threads, 1, 1),
+            shared_mem_bytes: self.shared_bytes,
+        }
     }
 
     /// Makes the bounds checks that the compiler moved out of the kernel.

@@ -106,7 +106,9 @@ mod kernels {
     unsafe fn steps_a_generic_pointer<T: ElementType>(p: *mut T, n: i32) {
         let next = pointer_to_tile(unsafe { p.add(n as usize) }); //~ not known until launch
         let zero = constant(T::ZERO, shape![]);
-        unsafe { store_ptr_tko(next, zero, ordering::Weak, Some(scope::Device), None, None, Latency::<0>) };
+        unsafe {
+            store_ptr_tko(next, zero, ordering::Weak, Some(scope::Device), None, None, Latency::<0>)
+        };
     }
 }
 

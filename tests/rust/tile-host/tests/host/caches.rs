@@ -3,7 +3,9 @@
 use crate::*;
 use cutile::compile_api::KernelCompiler;
 use cutile::jit_cache::{self, FileSystemJitStore, JitStore};
-use cutile::tile_kernel::{contains_cuda_function, jit_compile_count};
+use cutile::tile_kernel::{
+    TileFunctionKey, contains_cuda_function, get_kernel_cache, jit_compile_count,
+};
 use host_tests::{assert_refused, isolated, rerun, role};
 use std::io;
 
@@ -68,8 +70,21 @@ fn shapes_alone_compile_the_kernel_that_real_tensors_use() {
         assert_refused(launch().sync(), &["`y`", "api::meta"]);
         double(16);
         assert_eq!(jit_compile_count(), 1);
+        let described = |piece: &str| {
+            let spec = shape_only().sync().unwrap().spec().clone();
+            let key = TileFunctionKey::builder("kernels", "scale")
+                .generics(["f32", "1", piece].map(String::from).into());
+            key.spec_args(vec![("x".into(), spec.clone()), ("y".into(), spec)]).build()
+        };
+        assert!(
+            contains_cuda_function(&described("16")) && !contains_cuda_function(&described("8"))
+        );
+
         store.clear().unwrap();
-        assert_eq!(present(), (true, false));
+        assert_eq!((present(), get_kernel_cache().len()), ((true, false), 1));
+        get_kernel_cache().clear();
+        assert_eq!(present(), (false, false));
+        double(16);
     });
 }
 

@@ -159,3 +159,35 @@ fn a_kernel_can_be_compiled_during_a_capture() {
     zip!(graph.launch(), graph.launch()).sync().unwrap();
     assert_eq!(download(x.dup()), [0, 9]);
 }
+
+#[test]
+fn a_launch_by_hand_is_held_to_what_was_compiled() {
+    use cutile::tile_kernel::{AsyncKernelLaunch, compile_from_context};
+    let _turn = turn();
+    let compile = with_context(|context| {
+        let (generics, strides) = (strings(&["2"]), vec![("x".to_owned(), vec![1])]);
+        let (specs, hints, grid, options) = Default::default();
+        let module = __module_ast_self;
+        value(compile_from_context(
+            context, module, "kernels", "pick", "", generics, strides, specs, hints, grid, options,
+            "",
+        ))
+    });
+    let (function, _) = compile.sync().unwrap().unwrap();
+    let (y, x) = (blank(&[4]).partition([4]), Arc::new(ramp(&[8])));
+    let launch = |first: Option<i32>| {
+        let mut launch = AsyncKernelLaunch::new(function.clone());
+        launch
+            .push_arg(&y)
+            .push_arg_arc(&x)
+            .set_launch_config(cutile::cuda_core::LaunchConfig::for_num_elems(1));
+        if let Some(first) = first {
+            launch.push_arg(first);
+        }
+        launch.sync()
+    };
+    launch(Some(1)).unwrap();
+    assert_refused(launch(Some(2)), &["out of bounds"]);
+    assert_refused(launch(None), &["8 parameters", "7"]);
+    assert_eq!(download(value(y.unpartition())), [8, 10, 12, 14]);
+}

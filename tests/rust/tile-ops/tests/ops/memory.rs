@@ -198,9 +198,11 @@ fn tickets<T: Float>() {
     // SAFETY: the counter has one element.
     let z = output::<T>(&[5 * 1024], |z| {
         drop(
-            unsafe { kernels::tickets(z.partition([1024]), counter.device_pointer(), value(T::one())) }
-                .sync()
-                .unwrap(),
+            unsafe {
+                kernels::tickets(z.partition([1024]), counter.device_pointer(), value(T::one()))
+            }
+            .sync()
+            .unwrap(),
         )
     });
     assert!(z.chunks(1024).all(|block| block.iter().all(|x| x.is(block[0]))));

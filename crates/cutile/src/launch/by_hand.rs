@@ -1,0 +1,109 @@
+//! Tile kernels in an [`AsyncKernelLaunch`], whose arguments are pushed one by one.
+
+use super::CompileOptions;
+use super::assumptions::{Assumptions, find_entry};
+use super::loaded::{Loaded, Shelf};
+use super::request::{EQUALS_ONE, Image, Request, cannot_compile};
+use crate::compile_api::{CompileArtifacts, Module};
+use crate::error::Result;
+use crate::tensor::{DivHint, Partition, SpecializationBits, Tensor};
+use cuda_async::device_operation::ExecutionContext;
+use cuda_async::launch::{ArcKernelArgument, AsyncKernelLaunch, KernelArgument};
+use cuda_core::argument::{Argument, Description};
+use cuda_core::{Access, DType, Function, LaunchConfig};
+use std::sync::Arc;
+
+/// Compiles and loads an entry for an [`AsyncKernelLaunch`]. A launcher is easier, and checks more.
+///
+/// Push the arguments in the entry's order, and give the grid; the block is the compiler's choice,
+/// whatever the launch says. The launch checks what was assumed here, but neither the element types
+/// nor the shapes. `_entry` and `_source_hash` are not needed to find the entry.
+#[allow(clippy::too_many_arguments)]
+pub fn compile_from_context(
+    context: &ExecutionContext,
+    module: impl Fn() -> Module,
+    module_name: &str,
+    function_name: &str,
+    _entry: &str,
+    generics: Vec<String>,
+    strides: Vec<(String, Vec<i32>)>,
+    specs: Vec<(String, SpecializationBits)>,
+    scalar_hints: Vec<(String, DivHint)>,
+    const_grid: Option<(u32, u32, u32)>,
+    options: CompileOptions,
+    _source_hash: &str,
+) -> Result<(Arc<Function>, Arc<CompileArtifacts>)> {
+    let signature = find_entry(module(), module_name, function_name)?;
+    let shelf = Shelf::of(signature, context.get_cuda_context())?;
+    let assumptions = Assumptions {
+        generics,
+        strides: strides.into_iter().collect(),
+        specs: specs.into_iter().collect(),
+        hints: scalar_hints.into_iter().collect(),
+        grid: const_grid.unwrap_or_default().into(),
+        options,
+    };
+    let request = assumptions
+        .request(signature, shelf.target.sm)
+        .map_err(|why| cannot_compile(signature, &why))?;
+    shelf.with(&request.clone(), |&Loaded { image, ref function }| {
+        let function =
+            function.with_rule(move |words, config| admit(&request, image, words, config));
+        Ok((Arc::new(function), Arc::new(CompileArtifacts(image))))
+    })
+}
+
+fn admit(
+    request: &Request,
+    image: &Image,
+    words: &[u64],
+    config: LaunchConfig,
+) -> Result<LaunchConfig, String> {
+    let (grid, facts) = (config.grid_dim.into(), &request.facts);
+    if words.len() != facts.len() {
+        return Err(format!(
+            "it takes {} parameters, but its arguments make {}",
+            facts.len(),
+            words.len()
+        ));
+    }
+    let holds = |(&word, &fact): (&u64, &u8)| match fact {
+        EQUALS_ONE => word == 1,
+        _ => word.trailing_zeros() >= fact.into(),
+    };
+    if !words.iter().zip(facts).all(holds) || ![[0; 3], grid].contains(&request.grid) {
+        return Err("it was compiled for other strides, alignments or another grid".into());
+    }
+    image.check(words, &grid)?;
+    Ok(image.config(grid))
+}
+
+fn push(argument: Description<'_>, launcher: &mut AsyncKernelLaunch<'_>) {
+    let (tensor, piece, access) = match argument {
+        Description::Input(tensor) => (tensor, &[][..], Access::Read),
+        Description::Output(tensor, pieces) => (tensor, pieces.shape, Access::Write),
+        _ => unreachable!("only tensors come here"),
+    };
+    let fits = crate::tensor::layout::span(tensor.shape, tensor.strides) <= i32::MAX as u64;
+    assert!(fits, "a tensor of 2^31 elements or more needs the kernel's launcher");
+    launcher.push_memory(tensor.memory.expect("a tensor from `api::meta` has no elements"), access);
+    let numbers = tensor.shape.iter().chain(tensor.strides).map(|&number| number as u64);
+    for word in numbers.chain(piece.iter().map(|&extent| extent as u64)) {
+        launcher.push_arg(word);
+    }
+}
+
+impl<T: DType> ArcKernelArgument for Tensor<T> {
+    fn push_arg_arc(self: &Arc<Self>, launcher: &mut AsyncKernelLaunch<'_>) {
+        push(self.describe(), launcher);
+    }
+}
+
+impl<H> KernelArgument for &Partition<H>
+where
+    Partition<H>: Argument,
+{
+    fn push_arg(self, launcher: &mut AsyncKernelLaunch<'_>) {
+        push(Partition::describe(self), launcher);
+    }
+}

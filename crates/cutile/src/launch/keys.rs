@@ -1,0 +1,181 @@
+//! The names of a kernel's specialisations.
+
+use super::CompileOptions;
+use super::assumptions::Assumptions;
+use super::loaded::{Shelf, get_kernel_cache};
+use super::request::{EQUALS_ONE, Request};
+use crate::error::{JITError, Result};
+use crate::signature::ParamKind;
+use crate::tensor::{DivHint, SpecializationBits};
+use cuda_async::device_context::FunctionKey;
+use std::collections::BTreeMap;
+
+/// Names a specialisation of one entry on one device, within this process.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TileFunctionKey {
+    module: String,
+    name: String,
+    device_id: usize,
+    detail: Detail,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Detail {
+    /// From a launcher: the entry's section, and the very request.
+    Exact(&'static str, Request),
+    /// From a builder, with the labels that it was given.
+    Described(Box<Assumptions>, BTreeMap<&'static str, String>),
+}
+
+impl FunctionKey for TileFunctionKey {}
+
+impl TileFunctionKey {
+    /// Describes a specialisation by hand. A launcher's `l1_cache_key` is easier.
+    pub fn builder(module: impl Into<String>, name: impl Into<String>) -> TileFunctionKeyBuilder {
+        TileFunctionKeyBuilder { module: module.into(), name: name.into(), ..Default::default() }
+    }
+}
+
+/// Makes a [`TileFunctionKey`].
+#[derive(Clone, Debug, Default)]
+pub struct TileFunctionKeyBuilder {
+    module: String,
+    name: String,
+    device_id: usize,
+    assumptions: Assumptions,
+    labels: BTreeMap<&'static str, String>,
+}
+
+macro_rules! setters {
+    ($($doc:literal $name:ident($type:ty) => $field:ident = $convert:path;)* labels: $($label:ident)*) => {
+        $(
+            #[doc = $doc]
+            pub fn $name(mut self, $name: $type) -> Self {
+                self.assumptions.$field = $convert($name);
+                self
+            }
+        )*
+        $(
+            /// Adds a label that tells keys apart. Within a process it selects no kernel.
+            pub fn $label(mut self, label: impl Into<String>) -> Self {
+                self.labels.insert(stringify!($label), label.into());
+                self
+            }
+        )*
+    };
+}
+
+impl TileFunctionKeyBuilder {
+    setters! {
+        "Gives every generic parameter." generics(Vec<String>) => generics = Into::into;
+        "Gives the strides of tensors." stride_args(Vec<(String, Vec<i32>)>) => strides = BTreeMap::from_iter;
+        "Gives the layouts of tensors." spec_args(Vec<(String, SpecializationBits)>) => specs = BTreeMap::from_iter;
+        "Gives what divides scalars." scalar_hints(Vec<(String, DivHint)>) => hints = BTreeMap::from_iter;
+        "Gives the grid that is baked in." grid((u32, u32, u32)) => grid = Into::into;
+        "Gives the compiler's settings." compile_options(CompileOptions) => options = Into::into;
+        labels: source_hash gpu_name compiler_version tileiras_fingerprint
+    }
+
+    /// Gives the device's number.
+    pub fn device_id(self, device_id: usize) -> Self {
+        Self { device_id, ..self }
+    }
+
+    /// The key.
+    pub fn build(self) -> TileFunctionKey {
+        let Self { module, name, device_id, assumptions, labels } = self;
+        TileFunctionKey {
+            module,
+            name,
+            device_id,
+            detail: Detail::Described(Box::new(assumptions), labels),
+        }
+    }
+}
+
+/// `request` without what a description cannot say: the pieces, and divisors above the cap.
+fn blurred(mut request: Request, shelf: &Shelf) -> Request {
+    let cap = request.options.or_hints(shelf.signature, shelf.target.sm).divisibility_cap() as u8;
+    let mut facts = request.facts.iter_mut();
+    for param in shelf.signature.params {
+        let described = match param.kind {
+            ParamKind::Output { piece, .. } | ParamKind::Mapped { piece, .. } => {
+                1 + 2 * piece.len()
+            }
+            other => other.words(),
+        };
+        for (word, fact) in facts.by_ref().take(param.kind.words()).enumerate() {
+            if *fact != EQUALS_ONE {
+                *fact = if word < described { cap.min(*fact) } else { 0 };
+            }
+        }
+    }
+    request
+}
+
+/// Whether a kernel that `key` names is loaded.
+pub fn contains_cuda_function(key: &TileFunctionKey) -> bool {
+    let has_it = |shelf: &&Shelf| match &key.detail {
+        Detail::Exact(section, request) => {
+            shelf.signature.section == *section && shelf.requests().contains(request)
+        }
+        Detail::Described(assumptions, _) => {
+            assumptions.request(shelf.signature, shelf.target.sm).is_ok_and(|wanted| {
+                shelf.requests().into_iter().any(|loaded| blurred(loaded, shelf) == wanted)
+            })
+        }
+    };
+    let is_named = |shelf: &&Shelf| {
+        let signature = shelf.signature;
+        signature.module == key.module
+            && signature.name == key.name
+            && shelf.context.ordinal() == key.device_id
+    };
+    get_kernel_cache().shelves().into_iter().filter(is_named).any(|shelf| has_it(&shelf))
+}
+
+/// The specialisation that a launch would use.
+#[derive(Clone)]
+pub struct Specialization {
+    shelf: &'static Shelf,
+    request: Request,
+    key: TileFunctionKey,
+}
+
+impl Specialization {
+    pub(super) fn new(shelf: &'static Shelf, request: Request) -> Self {
+        let signature = shelf.signature;
+        let key = TileFunctionKey {
+            module: signature.module.to_owned(),
+            name: signature.name.to_owned(),
+            device_id: shelf.context.ordinal(),
+            detail: Detail::Exact(signature.section, request.clone()),
+        };
+        Self { shelf, request, key }
+    }
+
+    /// Its key among the loaded kernels.
+    pub fn l1_cache_key(&self) -> &TileFunctionKey {
+        &self.key
+    }
+
+    /// The same, by value.
+    pub fn into_l1_cache_key(self) -> TileFunctionKey {
+        self.key
+    }
+
+    /// Its key in the disk cache.
+    pub fn l2_cache_key(&self) -> Result<String, JITError> {
+        self.request.key(self.shelf.signature, self.shelf.target)
+    }
+
+    pub(super) fn load(&self) -> Result<()> {
+        self.shelf.with(&self.request, |_| Ok(()))
+    }
+}
+
+impl std::fmt::Debug for Specialization {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.key.fmt(f)
+    }
+}
