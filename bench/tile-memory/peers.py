@@ -1,4 +1,7 @@
-"""The suite's kernels in Triton. Each takes its output first, and the tile as M and N."""
+"""The suite's kernels in Triton. Each takes its output first, and the tile as M and N.
+
+Widths are constants, since Triton otherwise vectorises only multiples of 16.
+"""
 
 # Triton compiles these from their source, in which only `constexpr` may be annotated.
 # mypy: ignore-errors
@@ -23,14 +26,14 @@ def chain(z, gate, up, bias, size, N: tl.constexpr):
 
 
 @triton.jit
-def rows_of(rows, width, M: tl.constexpr, N: tl.constexpr):
+def rows_of(rows, width: tl.constexpr, M: tl.constexpr, N: tl.constexpr):
     row = tl.program_id(0) * M + tl.arange(0, M)[:, None]
     column = tl.arange(0, N)[None, :]
     return row * width + column, (row < rows) & (column < width), column
 
 
 @triton.jit
-def softmax(z, x, rows, width, M: tl.constexpr, N: tl.constexpr):
+def softmax(z, x, rows, width: tl.constexpr, M: tl.constexpr, N: tl.constexpr):
     i, inside, _ = rows_of(rows, width, M, N)
     v = tl.load(x + i, inside, -float("inf")).to(tl.float32)
     powers = tl.exp(v - tl.max(v, 1, keep_dims=True))
@@ -38,7 +41,7 @@ def softmax(z, x, rows, width, M: tl.constexpr, N: tl.constexpr):
 
 
 @triton.jit
-def rms_norm(z, x, w, rows, width, M: tl.constexpr, N: tl.constexpr):
+def rms_norm(z, x, w, rows, width: tl.constexpr, M: tl.constexpr, N: tl.constexpr):
     i, inside, column = rows_of(rows, width, M, N)
     v = tl.load(x + i, inside, 0).to(tl.float32)
     scale = tl.rsqrt(tl.sum(v * v, 1, keep_dims=True) / width + 1e-5)
@@ -46,7 +49,7 @@ def rms_norm(z, x, w, rows, width, M: tl.constexpr, N: tl.constexpr):
 
 
 @triton.jit
-def layer_norm(z, x, w, b, rows, width, M: tl.constexpr, N: tl.constexpr):
+def layer_norm(z, x, w, b, rows, width: tl.constexpr, M: tl.constexpr, N: tl.constexpr):
     i, inside, column = rows_of(rows, width, M, N)
     v = tl.load(x + i, inside, 0).to(tl.float32)
     centred = tl.where(column < width, v - tl.sum(v, 1, keep_dims=True) / width, 0)
@@ -57,17 +60,19 @@ def layer_norm(z, x, w, b, rows, width, M: tl.constexpr, N: tl.constexpr):
 
 
 @triton.jit
-def row_sums(z, x, rows, width, M: tl.constexpr, N: tl.constexpr):
+def row_sums(z, x, rows, width: tl.constexpr, M: tl.constexpr, N: tl.constexpr):
     row = tl.program_id(0) * M + tl.arange(0, M)
     sums = tl.zeros((M, N), tl.float32)
     for first in range(0, width, N):
         column = first + tl.arange(0, N)[None, :]
-        sums += tl.load(x + row[:, None] * width + column, (row[:, None] < rows) & (column < width), 0)
+        sums += tl.load(
+            x + row[:, None] * width + column, (row[:, None] < rows) & (column < width), 0
+        )
     tl.store(z + row, tl.sum(sums, 1), row < rows)
 
 
 @triton.jit
-def column_sums(z, x, rows, width, M: tl.constexpr, N: tl.constexpr):
+def column_sums(z, x, rows, width: tl.constexpr, M: tl.constexpr, N: tl.constexpr):
     """Row i of z gets the column sums of x[i], which has `rows` rows."""
     part = tl.program_id(0)
     column = tl.program_id(1) * N + tl.arange(0, N)
@@ -80,7 +85,7 @@ def column_sums(z, x, rows, width, M: tl.constexpr, N: tl.constexpr):
 
 
 @triton.jit
-def transpose(z, x, rows, width, M: tl.constexpr, N: tl.constexpr):
+def transpose(z, x, rows, width: tl.constexpr, M: tl.constexpr, N: tl.constexpr):
     row = tl.program_id(0) * M + tl.arange(0, M)[:, None]
     column = tl.program_id(1) * N + tl.arange(0, N)[None, :]
     inside = (row < rows) & (column < width)

@@ -1,9 +1,10 @@
 """Memory-bound tile kernels against Triton and PyTorch, and what a launch costs.
 
-Both compilers try the same tiles. Triton also tries each number of warps, which Rutile picks itself.
+Both compilers try the same tiles. Triton also tries each number of warps; Rutile picks its own.
 Run as a program, this prints the time of every tile and number of warps, to tune that choice.
 """
 
+import itertools
 import json
 import os
 import statistics
@@ -15,8 +16,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent))
-
 import torch
 from ours import Library
 from workloads import Runner, Tile, Workload, small, workloads
@@ -24,6 +23,8 @@ from workloads import Runner, Tile, Workload, small, workloads
 Row = dict[str, object]
 Work = Callable[[], object]
 WARPS = (1, 2, 4, 8, 16)
+# Each holds the data of a few rows, up to 8 GiB of the GPU's memory.
+COMPILERS = 6
 
 
 def milliseconds(contenders: list[Work], rounds: int, launches: int) -> list[float]:
@@ -76,7 +77,7 @@ def row(name: str, ours: float, peer: float, peer_name: str, unit: str) -> Row:
 
 
 def bandwidth(workload: Workload) -> Row:
-    contenders = [
+    contenders: list[Work] = [
         tuned(workload, workload.ours, [(tile, 0) for tile in workload.tiles]),
         tuned(workload, workload.triton, choices(workload)),
         partial(workload.pytorch, *workload.inputs),
@@ -102,26 +103,56 @@ def time_first_launch(folder: Path, kernel: str, who: str) -> float:
     return elapsed * 1e3
 
 
-def first_launches(folder: Path, kernel: str) -> list[Row]:
-    """Two new processes for each compiler: with its caches and the driver's empty, and then warm."""
-    times = []
-    for who in ("ours", "triton"):
-        with tempfile.TemporaryDirectory() as cache:
-            settings = ("RUTILE_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
-            environment = os.environ | {name: f"{cache}/{name}" for name in settings}
-            command = [sys.executable, __file__, str(folder), kernel, who]
-            times.append([float(subprocess.check_output(command, env=environment)) for _ in "12"])
+def helper(*arguments: str, cache: Path | None = None) -> subprocess.Popen[str]:
+    """This file in a new process, with caches of its own if `cache` is given."""
+    settings = ("RUTILE_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH")
+    environment = os.environ | {name: str(cache / name) for name in settings if cache}
+    command = [sys.executable, __file__, *arguments]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, text=True)
+
+
+def finish(process: subprocess.Popen[str]) -> str:
+    output, _ = process.communicate()
+    if process.returncode != 0:
+        raise RuntimeError(f"{process.args!r} failed")
+    return output
+
+
+def first_launches(caches: Path) -> list[Row]:
+    """Two new processes for each compiler: with its cache and the driver's empty, and then warm."""
+    cases = [(kernel, state) for kernel in ("matmul", "softmax") for state in ("empty", "warm")]
+    processes = [
+        [helper("first", kernel, who, cache=caches / kernel / who) for who in ("ours", "triton")]
+        for kernel, _ in cases
+    ]
+    for process in itertools.chain(*processes):
+        assert process.stdout and process.stdout.readline() == "ready\n"
     return [
         row(f"first launch of {kernel}, {state} cache", ours, triton, "Triton", "ms")
-        for state, ours, triton in zip(("empty", "warm"), *times, strict=True)
+        for (kernel, state), pair in zip(cases, processes, strict=True)
+        for ours, triton in [map(float, map(finish, pair))]
     ]
 
 
+def precompile(folder: Path, share: int) -> None:
+    """Fills Triton's cache with a share of the variants, which one process would be slow to do."""
+    turns = itertools.cycle(range(COMPILERS))
+    for workload in workloads(Library(folder)):
+        for option in choices(workload):
+            if next(turns) == share:
+                workload.triton(*option)
+        torch.cuda.empty_cache()
+
+
 def run(folder: Path) -> list[Row]:
+    for process in [helper("precompile", str(share)) for share in range(COMPILERS)]:
+        finish(process)
     library = Library(folder)
     rows = [bandwidth(workload) for workload in workloads(library)]
     rows.append(row("host cost of a launch", *library.launch_costs(), "cuLaunchKernel", "us"))
-    return rows + first_launches(folder, "matmul") + first_launches(folder, "softmax")
+    with tempfile.TemporaryDirectory() as caches:
+        return rows + first_launches(Path(caches))
 
 
 def sweep(folder: Path) -> None:
@@ -134,7 +165,13 @@ def sweep(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 4:
-        print(time_first_launch(Path(sys.argv[1]), sys.argv[2], sys.argv[3]))
-    else:
-        sweep(Path(__file__).parent)
+    here = Path(__file__).resolve().parent
+    match sys.argv[1:]:
+        case ["first", kernel, who]:
+            print("ready", flush=True)
+            sys.stdin.read()
+            print(time_first_launch(here, kernel, who))
+        case ["precompile", share]:
+            precompile(here, int(share))
+        case _:
+            sweep(here)

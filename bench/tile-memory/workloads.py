@@ -167,7 +167,14 @@ def small(library: Library, kernel: str) -> Workload:
     tensors = [normal(bfloat16, size, size) for _ in range(3)]
     if kernel == "softmax":
         return plain(
-            library, kernel, kernel, tensors[:2], lambda x: x.softmax(1), [(1, size)], (size, size), 1
+            library,
+            kernel,
+            kernel,
+            tensors[:2],
+            lambda x: x.softmax(1),
+            [(1, size)],
+            (size, size),
+            1,
         )
 
     def triton(tile: Tile, warps: int) -> None:
