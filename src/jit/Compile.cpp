@@ -94,6 +94,7 @@ Expected<Compiled> compile(const RutileJitRequest &request, const Debugging &deb
                                                      .warps = request.warps,
                                                      .occupancy = request.occupancy,
                                                      .fuseMultiplyAdd = fuse,
+                                                     .lineInfo = debugging.lineInfo,
                                                      .trace = debugging.trace});
   if (!facts)
     return facts.takeError();
@@ -101,7 +102,10 @@ Expected<Compiled> compile(const RutileJitRequest &request, const Debugging &deb
   result.sharedBytes = facts->sharedBytes;
   stopwatch.lap("lay out and lower");
 
-  backend::Options options{.arch = *arch, .ptx = target::lowestPtx(*arch), .light = true};
+  backend::Options options{.arch = *arch,
+                           .ptx = target::lowestPtx(*arch),
+                           .lineInfo = debugging.lineInfo,
+                           .light = true};
   backend::optimise(*module, options);
   if (debugging.trace)
     *debugging.trace << "; After optimisation\n" << *module;

@@ -23,6 +23,7 @@ struct Compiled {
 /// How far to go, and what to show on the way.
 struct Debugging {
   bool stopAfterRaising = false;
+  bool lineInfo = false;               ///< Keeps source lines in the PTX.
   llvm::raw_ostream *trace = nullptr;  ///< Receives the IR after each stage.
   llvm::raw_ostream *timing = nullptr; ///< Receives the time of each stage.
 };

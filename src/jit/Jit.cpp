@@ -30,7 +30,8 @@ void run(const RutileJitRequest &request, Owner &owner) {
   std::string report;
   llvm::raw_string_ostream stream(report);
   llvm::Expected<rutile::jit::Compiled> compiled =
-      rutile::jit::compile(request, {.trace = isSet("RUTILE_JIT_TRACE") ? &stream : nullptr,
+      rutile::jit::compile(request, {.lineInfo = isSet("RUTILE_LINEINFO"),
+                                     .trace = isSet("RUTILE_JIT_TRACE") ? &stream : nullptr,
                                      .timing = isSet("CUTILE_JIT_TIMING") ? &stream : nullptr});
   std::fputs(report.c_str(), stderr);
   if (compiled)

@@ -23,6 +23,7 @@ struct Options {
   unsigned warps = 0;     ///< Warps in a block, a power of two up to 32; zero lets Rutile choose.
   unsigned occupancy = 0; ///< Blocks that should fit on one multiprocessor; zero for no wish.
   bool fuseMultiplyAdd = true;
+  bool lineInfo = false;              ///< Gives the kernel line tables.
   llvm::raw_ostream *trace = nullptr; ///< Receives the IR after each pass.
 };
 

@@ -334,10 +334,11 @@ LogicalResult AtomicOp::verify() {
   if ((kind == AtomicKind::Cas) != static_cast<bool>(getExpected()) ||
       (getExpected() && getExpected().getType() != getType()))
     return emitError("`cas`, and no other update, takes expected values of the tile's type");
+  const bool wide = bitWidth(element) == 32 || bitWidth(element) == 64;
   const bool moves = kind == AtomicKind::Exchange || kind == AtomicKind::Cas;
-  const bool adds = kind == AtomicKind::Add && bitWidth(element) >= 16;
-  if (bitWidth(element) < 8 || bitWidth(element) > 64 ||
-      (isa<FloatType>(element) && !moves && !adds))
+  const bool adds =
+      kind == AtomicKind::Add && isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(element);
+  if (!adds && !(wide && (moves || element.isInteger())))
     return emitError() << "there is no atomic `" << stringifyAtomicKind(kind) << "` of " << element;
   return success();
 }

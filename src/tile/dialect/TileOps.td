@@ -397,8 +397,9 @@ def Tile_AtomicOp : Tile_Op<"atomic", [AttrSizedOperandSegments, SameOperandsAnd
                                        MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Updates each addressed element atomically, and returns the old values";
   let description = [{
-    `cas`, and no other kind, takes `expected`, and compares bits. Floats allow `add`, `exchange`
-    and `cas`. Where `mask` is false nothing happens, and the result is zero.
+    `cas`, and no other kind, takes `expected`, and compares bits. Elements have 32 or 64 bits, but
+    `f16` and `bf16` can be added too. Floats allow `add`, `exchange` and `cas`.
+    Where `mask` is false nothing happens, and the result is zero.
 
     ```mlir
     %old = tile.atomic add relaxed device %t, %p : tensor<64xf32>, tensor<64xi64>

@@ -1,6 +1,7 @@
 #include "tile/lower/Lower.h"
 
 #include "tile/analysis/Scratch.h"
+#include "tile/lower/Lines.h"
 #include "tile/lower/Lowering.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -134,8 +135,9 @@ Regs lowerValue(Lowering &l, Operation *op) {
 
 } // namespace
 
-Lowering::Lowering(Operation *kernel, llvm::Function &function, const Options &options)
-    : b(function, options), facts(kernel) {
+Lowering::Lowering(Operation *kernel, llvm::Function &function, const Options &options,
+                   Lines *lines)
+    : b(function, options), facts(kernel), lines(lines) {
   for (auto [value, argument] : llvm::zip(kernel->getRegion(0).getArguments(), function.args()))
     set(value, {b.reinterpret(&argument, typeOf(value))});
 }
@@ -149,6 +151,8 @@ InFlightDiagnostic Lowering::refuse(Operation *op) {
 
 void Lowering::lowerBlock(Block &block) {
   for (Operation &op : block.without_terminator()) {
+    if (lines != nullptr)
+      b.SetCurrentDebugLocation(lines->at(op.getLoc()));
     if (!refused)
       lowerOperation(&op);
     // Enclosing operations still finish their own IR, for which they need some value.
@@ -239,7 +243,8 @@ LogicalResult lower(func::FuncOp kernel, llvm::Module &module, const Options &op
   if (options.occupancy != 0)
     function->addFnAttr("nvvm.minctasm", std::to_string(options.occupancy));
 
-  Lowering lowering(kernel, *function, options);
+  const auto lines = options.lineInfo ? std::make_unique<Lines>(*function) : nullptr;
+  Lowering lowering(kernel, *function, options, lines.get());
   lowering.lowerBlock(kernel.front());
   lowering.b.CreateRetVoid();
   return failure(lowering.failed());

@@ -7,9 +7,11 @@
 
 namespace rutile::tile {
 
+class Lines;
+
 class Lowering {
 public:
-  Lowering(mlir::Operation *kernel, llvm::Function &function, const Options &options);
+  Lowering(mlir::Operation *kernel, llvm::Function &function, const Options &options, Lines *lines);
 
   Builder b;
   const Facts facts;
@@ -30,6 +32,7 @@ private:
   void lowerOperation(mlir::Operation *op);
   void lowerElementwise(mlir::Operation *op);
 
+  Lines *lines; ///< Null without line tables.
   llvm::DenseMap<mlir::Value, Regs> values;
   bool refused = false;
 };

@@ -8,11 +8,11 @@ using namespace mlir;
 namespace rutile::tile {
 namespace {
 
-/// A thread should have enough loads in flight to hide their latency, and few enough registers
-/// that several blocks share a multiprocessor and cover each other's barriers.
-uint64_t warpsForElements(uint64_t elements) {
-  const uint64_t perThread = elements <= 1024 ? 8 : elements <= 4096 ? 16 : 32;
-  return elements / (32 * perThread);
+/// Measured on an H100. Short-lived threads keep memory busiest. But where threads combine their
+/// elements, each needs enough of them to outweigh its shuffles and barriers.
+uint64_t warpsForElements(uint64_t elements, bool combines) {
+  const uint64_t perThread = combines ? 16 : elements <= 1024 ? 4 : 8;
+  return std::max(std::min<uint64_t>(elements / (32 * perThread), 16), elements / (32 * 32));
 }
 
 } // namespace
@@ -23,7 +23,9 @@ LogicalResult chooseWarps(func::FuncOp kernel, const Options &options) {
                               << " warps; choose a power of two from 1 to 32";
   uint64_t largest = 1;
   uint64_t accumulators = 0;
+  bool combines = false;
   kernel.walk([&](Operation *op) {
+    combines |= isa<ReduceOp, ScanOp>(op) && !op->hasAttr(slicesAttr);
     for (const Value result : op->getResults())
       largest = std::max(largest, uint64_t{1} << indexBits(result));
     // Without tensor cores a thread also holds many operands, so its accumulators count twice.
@@ -31,7 +33,7 @@ LogicalResult chooseWarps(func::FuncOp kernel, const Options &options) {
       accumulators += mma.getType().getNumElements() << !usesTensorCores(mma, options.arch.sm);
   });
 
-  uint64_t warps = warpsForElements(largest);
+  uint64_t warps = warpsForElements(largest, combines);
   if (accumulators != 0) {
     // Larger fragments reuse more of what they load, up to 96 accumulators for each thread.
     const uint64_t needed = std::bit_ceil(llvm::divideCeil(accumulators, 32 * 96));

@@ -75,6 +75,8 @@ private:
     const bool global = isOpaque(op) || (access && !isReadOnly(access->address));
     if (!global && !op->hasAttr(offsetAttr))
       return;
+    if (access)
+      owners[op] = ownerOf(access->address);
     if (llvm::any_of(pending, [&](Operation *earlier) {
           return meetInShared(earlier, op) || (global && meetInGlobal(earlier, op));
         })) {
@@ -106,8 +108,8 @@ private:
     if (a->ordering == Ordering::Acquire || a->ordering == Ordering::AcqRel ||
         b->ordering == Ordering::Release || b->ordering == Ordering::AcqRel)
       return true;
-    const BlockArgument first = ownerOf(a->address);
-    const BlockArgument second = ownerOf(b->address);
+    const BlockArgument first = owners.at(earlier);
+    const BlockArgument second = owners.at(later);
     if ((!a->writes && !b->writes) || (first && second && first != second))
       return false;
     return !sameThreads(earlier, *a, later, *b);
@@ -126,7 +128,7 @@ private:
     if (llvm::equal(x->offsets, y->offsets) && llvm::all_of(x->offsets, isInvariant))
       return true;
     // Tiles on one grid either coincide or are apart, unless the views' rows overlap.
-    if (!ownerOf(x->base) || !llvm::equal(x->sizes, y->sizes))
+    if (!owners.at(earlier) || !llvm::equal(x->sizes, y->sizes))
       return false;
     for (const auto [axis, extent] : llvm::enumerate(a.tile.getShape()))
       if (std::min(facts.zeros(x->offsets[axis]), facts.zeros(y->offsets[axis])) <
@@ -137,6 +139,7 @@ private:
 
   const Facts facts;
   const int sm;
+  DenseMap<Operation *, BlockArgument> owners;
 };
 
 } // namespace

@@ -31,6 +31,7 @@ cl::opt<unsigned> warps("warps", cl::desc("Warps in a block"), cl::cat(category)
 cl::opt<std::string> last("until", cl::desc("The last pass to run"), cl::cat(category));
 cl::opt<std::string> helpers("helpers", cl::desc("LLVM IR with the functions that kernels call"),
                              cl::cat(category));
+cl::opt<bool> lineInfo("lineinfo", cl::desc("Keep source lines"), cl::cat(category));
 cl::opt<bool> expectErrors("verify-diagnostics", cl::desc("Check `expected-error` comments"),
                            cl::cat(category));
 cl::opt<Output> output("emit", cl::desc("What to print"), cl::cat(category),
@@ -52,7 +53,7 @@ LogicalResult emit(func::FuncOp kernel, const tile::Options &options, raw_ostrea
     out << *module;
     return success();
   }
-  const backend::Options target{.arch = options.arch, .light = true};
+  const backend::Options target{.arch = options.arch, .lineInfo = lineInfo, .light = true};
   backend::optimise(*module, target);
   llvm::Expected<std::string> ptx = backend::emitPtx(*module, target);
   if (!ptx)
@@ -91,7 +92,8 @@ int refuse(const Twine &message) {
 int main(int argc, char **argv) {
   const llvm::InitLLVM init(argc, argv);
   cl::HideUnrelatedOptions(category);
-  cl::ParseCommandLineOptions(argc, argv, "Runs the tile compiler on each part of an MLIR file\n");
+  cl::ParseCommandLineOptions(argc, argv,
+                              "Runs the tile compiler on each kernel of an MLIR file\n");
   const std::optional<target::Arch> gpu = target::findArch(arch);
   if (!gpu)
     return refuse("unknown architecture `" + arch + "`");
@@ -103,7 +105,7 @@ int main(int argc, char **argv) {
   if (!file)
     return refuse(error);
 
-  const tile::Options options{.arch = *gpu, .warps = warps};
+  const tile::Options options{.arch = *gpu, .warps = warps, .lineInfo = lineInfo};
   const auto part = [&](std::unique_ptr<llvm::MemoryBuffer> text, raw_ostream &out) {
     MLIRContext context(MLIRContext::Threading::DISABLED);
     context.printOpOnDiagnostic(false);
@@ -118,5 +120,9 @@ int main(int argc, char **argv) {
     (void)process(source, context, options, out);
     return handler.verify();
   };
-  return failed(splitAndProcessBuffer(std::move(file), part, llvm::outs())) ? 1 : 0;
+  // An error ends a parse, so each expected one needs a part of its own.
+  const LogicalResult result = expectErrors
+                                   ? splitAndProcessBuffer(std::move(file), part, llvm::outs())
+                                   : part(std::move(file), llvm::outs());
+  return failed(result) ? 1 : 0;
 }

@@ -2,7 +2,7 @@
 // RUN: rutile-tile-opt %s --until=choose-warps --warps=2 | FileCheck %s --check-prefix=GIVEN
 // RUN: not rutile-tile-opt %s --warps=3 2>&1 | FileCheck %s --check-prefix=BAD
 
-// GIVEN-COUNT-3: tile.warps = 2
+// GIVEN-COUNT-4: tile.warps = 2
 // BAD: a block cannot have 3 warps; choose a power of two from 1 to 32
 
 // CHECK: @small{{.*}}tile.warps = 1
@@ -12,10 +12,22 @@ func.func @small() {
   return
 }
 
-// CHECK: @row{{.*}}tile.warps = 4
+// CHECK: @row{{.*}}tile.warps = 8
 func.func @row() {
   %t = tile.iota : tensor<1024xi32>
   tile.print ["", ""] (%t : tensor<1024xi32>)
+  return
+}
+
+// CHECK: @sum{{.*}}tile.warps = 2
+func.func @sum() {
+  %t = tile.iota : tensor<1024xi32>
+  %s = tile.reduce %t axis 0 : tensor<1024xi32> -> tensor<i32> {
+  ^bb0(%a: i32, %b: i32):
+    %sum = arith.addi %a, %b : i32
+    tile.yield %sum : i32
+  }
+  tile.print ["", ""] (%s : tensor<i32>)
   return
 }
 

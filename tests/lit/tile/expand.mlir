@@ -1,5 +1,5 @@
 // RUN: rutile-tile-opt %s --until=expand | FileCheck %s
-// RUN: rutile-tile-opt %s --emit=ptx | FileCheck %s --check-prefix=PTX
+// RUN: rutile-tile-opt %s --emit=ptx --warps=4 | FileCheck %s --check-prefix=PTX
 
 // Swapping the halves of each row moves nothing between threads.
 // CHECK-LABEL: @swap_halves

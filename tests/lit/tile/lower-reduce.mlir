@@ -1,4 +1,5 @@
 // RUN: rutile-tile-opt %s --emit=ptx --warps=1 | FileCheck %s
+// RUN: rutile-tile-opt %s --emit=ptx --lineinfo | FileCheck %s --check-prefix=LINES
 
 // Every lane must end with the same bits: a lane's own product is not fused into the sum, ...
 // CHECK-LABEL: .entry squares
@@ -6,6 +7,7 @@
 // CHECK:       shfl.sync.bfly
 // CHECK-NEXT:  add.rn.f32
 func.func @squares(%p: i64, %n: i32) {
+  // LINES: .loc {{[0-9]+}} [[#@LINE+1]]
   %t = tile.load %p[%n : i32] sizes [%n : i32] strides [%n : i32] : tensor<32xf32>
   %u = arith.mulf %t, %t : tensor<32xf32>
   %s = tile.reduce %u axis 0 : tensor<32xf32> -> tensor<f32> {
@@ -32,3 +34,5 @@ func.func @differences(%p: i64, %n: i32) {
   tile.store %s, %p[] sizes [] strides [] : tensor<f32>
   return
 }
+
+// LINES: .file {{.*}}lower-reduce.mlir"

@@ -510,11 +510,64 @@ private:
     return {result, tile.shape, tile.element, taken != 0 ? changed.values : tile.values};
   }
 
+  /// A counted loop or a `while`, whose body passes through shared and global memory.
+  Tile loop(Tile tile) {
+    const int trips = below(4);
+    const bool counted = below(2) == 0;
+    View &view = newView(tile.shape, tile.element, among({"", "{tile.noalias}"}));
+    const auto pass = [&](Tile value) {
+      for (int steps = 1 + below(3); steps > 0; --steps) {
+        const int axis = below(value.shape.size());
+        const int kind = below(4);
+        if (kind == 0)
+          store(convert(value, view.element), view);
+        else
+          value = add(value, kind == 1   ? load(value.shape, view)
+                             : kind == 2 ? scan(value, axis)
+                                         : broadcast(reduce(value, axis), value.shape));
+      }
+      return convert(value, tile.element);
+    };
+
+    const std::string zero = constant(0);
+    const std::string one = constant(1);
+    const std::string end = scalar(trips);
+    const std::string type = tile.type();
+    const std::string result = "%loop" + std::to_string(next++);
+    body +=
+        counted
+            ? formatv(
+                  "  {0} = scf.for %i = {1} to {2} step {3} iter_args(%t = {4}) -> {5} : i32 {{\n",
+                  result, zero, end, one, tile.name, type)
+                  .str()
+            : formatv("  {0}:2 = scf.while (%s = {4}, %j = {1}) : ({5}, i32) -> ({5}, i32) {{\n"
+                      "  %more = arith.cmpi slt, %j, {2} : i32\n"
+                      "  scf.condition(%more) %s, %j : {5}, i32\n"
+                      "  } do {{\n  ^bb0(%t: {5}, %i: i32):\n"
+                      "  %after = arith.addi %i, {3} : i32\n",
+                      result, zero, end, one, tile.name, type)
+                  .str();
+    // The reference runs each trip by making the same body again; only the last copy is kept.
+    const auto start = std::tuple(random, body, parameters, program.scalars);
+    tile.name = "%t";
+    for (int trip = 0; trip < trips; ++trip) {
+      tile.values = pass(tile).values;
+      std::tie(random, body, parameters, program.scalars) = start;
+    }
+    const Values memory = view.memory;
+    const std::string last = pass(tile).name;
+    view.memory = memory;
+    body += "  scf.yield " + last + (counted ? " : " + type : ", %after : " + type + ", i32") +
+            "\n  }\n";
+    tile.name = result + "#0";
+    return tile;
+  }
+
   Tile step(const Tile &tile) {
     const int rank = tile.shape.size();
     const int axis = below(rank);
     const bool room = count(tile.shape) <= 2048;
-    switch (below(14)) {
+    switch (below(16)) {
     case 0:
       return add(tile, load(tile.shape, anyElement()));
     case 1: {
@@ -549,6 +602,9 @@ private:
       store(convert(add(tile, again), tile.element), view);
       return again;
     }
+    case 12:
+    case 13:
+      return room ? loop(tile) : branch(tile);
     default:
       return permute(tile);
     }
