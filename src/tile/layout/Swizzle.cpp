@@ -51,6 +51,10 @@ std::optional<SharedAccess> planMatrix(const Layout &layout, ArrayRef<uint32_t> 
     return std::nullopt;
   }
   const size_t word = access.covered.size();
+  // Tensor cores want neighbouring registers: of a left operand, whose first lanes count columns,
+  // the lower rows and then the later K; of a right operand the later K.
+  const uint32_t lowerRows = lanes[0] < lanes[2] ? lanes[4] << 1 : 0;
+  extend(access.covered, {lowerRows, lanes[1] << 1}, word + 2, ~layout.registerMask());
   extend(access.covered, bitsOf(layout.registerMask()), word + 2);
   llvm::append_range(access.lanes, ArrayRef(access.covered).drop_front(word));
   return access;
