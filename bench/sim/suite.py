@@ -28,14 +28,12 @@ def measure(program: Path, workload: str, size: int, check: str, threads: int = 
     """Runs a workload, which checks its own result."""
     settings = {"RUTILE_DEVICE": f"sim:threads={threads},stats", "RUTILE_SIM_CHECK": check}
     command = [str(program), workload, str(size)]
-    with subprocess.Popen(command, env=os.environ | settings, stderr=subprocess.PIPE) as process:
-        assert process.stderr
-        log = process.stderr.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-    found = re.search(r"(\d+) thread-instructions, (\d+) microseconds", log)
-    if status != 0 or not found:
-        raise RuntimeError(f"{' '.join(command)} failed:\n{log}")
-    return Run(int(found[1]) / int(found[2]), usage.ru_maxrss / 1024)
+    done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+    pattern = r"VmHWM:\s*(\d+) kB.* (\d+) thread-instructions, (\d+) microseconds"
+    found = re.search(pattern, done.stderr, re.S)
+    if done.returncode != 0 or not found:
+        raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr}")
+    return Run(int(found[2]) / int(found[3]), int(found[1]) / 1024)
 
 
 def run(folder: Path) -> list[dict[str, object]]:

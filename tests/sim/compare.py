@@ -8,6 +8,7 @@ anything differs.
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -79,15 +80,16 @@ def build_examples() -> list[Path]:
     )
 
 
-def compare_program(program: Path) -> bool:
-    """Whether the program succeeds and prints the same on both."""
+def compare_program(program: Path, gpu_name: str) -> bool:
+    """Whether the program succeeds and prints the same on both, bar the device's name."""
     outcomes = {}
     for device in ("gpu", "sim"):
         environment = os.environ | {"RUTILE_DEVICE": device}
         environment["RUTILE_LIB_DIR"] = str(simulator_path().parent)
         done = subprocess.run([program.resolve()], env=environment, capture_output=True, text=True)
+        printed = re.sub(r"Rutile simulator \(.*?\)", gpu_name, done.stdout)
         # Threads print in any order.
-        outcomes[device] = (done.returncode, sorted(done.stdout.splitlines()), done.stderr)
+        outcomes[device] = (done.returncode, sorted(printed.splitlines()), done.stderr)
     agree = outcomes["gpu"][:2] == outcomes["sim"][:2] and outcomes["gpu"][0] == 0
     if not agree:
         print(f"DIFFERS {program.name}:\n  GPU: {outcomes['gpu']}\n  sim: {outcomes['sim']}")
@@ -103,15 +105,13 @@ def main() -> int:
     parser.add_argument("--save", type=Path, metavar="ZIP", help="keep the GPU's whole results")
     parser.add_argument("--replay", type=Path, metavar="ZIP", help="use such results as the GPU")
     options = parser.parse_args()
-    failures = 0
+    gpu = restore(options.replay) if options.replay else run_cases([SOURCE], "libcuda.so.1", {}, 1)
+    source, failures = gpu[SOURCE.name], 0
+    if isinstance(source, str):
+        sys.exit(f"error: this needs a GPU, or --replay: {source}")
     if options.only != "programs":
         cases = all_cases()
-        if options.replay:
-            gpu = restore(options.replay)
-        else:
-            gpu = run_cases([SOURCE], "libcuda.so.1", {}, 1)
-            if isinstance(gpu[SOURCE.name], str):
-                sys.exit(f"error: this needs a GPU, or --replay: {gpu[SOURCE.name]!s}")
+        if not options.replay:
             gpu |= run_cases(cases, "libcuda.so.1", {"CUDA_CACHE_DISABLE": "1"}, JOBS)
         if options.save:
             save(options.save, gpu)
@@ -120,11 +120,11 @@ def main() -> int:
             results = {name: result for name, result in gpu.items() if isinstance(result, bytes)}
             if missing := [case.name for case in cases if case.name not in results]:
                 sys.exit(f"error: nothing was recorded, since the GPU gave no result for {missing}")
-            recording.write(results[SOURCE.name].decode(), cases, results)
+            recording.write(source.decode(), cases, results)
     if options.only != "corpus":
-        programs = options.programs or build_examples()
+        programs, name = options.programs or build_examples(), source.decode().split(",")[0]
         with ThreadPoolExecutor(JOBS) as pool:
-            agreeing = sum(pool.map(compare_program, programs))
+            agreeing = sum(pool.map(lambda program: compare_program(program, name), programs))
         print(f"{agreeing} of {len(programs)} programs agree")
         failures += len(programs) - agreeing
     return int(failures > 0)

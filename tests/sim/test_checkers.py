@@ -25,6 +25,8 @@ BUGS = {
     "copy_not_awaited": (SHARED_RACE, "race", 0),
     "blocks_collide": (GLOBAL_RACE, "race", 0),
     "lost_update": (GLOBAL_RACE, "race", 0),
+    "volatile_counter": (GLOBAL_RACE, "race", 0),
+    "volatile_tile": (SHARED_RACE, "race", 0),
     "bytes_overlap": (GLOBAL_RACE, "race", 0),
     "atomic_and_plain": (GLOBAL_RACE, "race", 0),
     "narrow_atomics": (GLOBAL_RACE, "race", 0),
@@ -95,6 +97,22 @@ def test_a_checker_that_is_off_is_silent(simulate):
 def test_a_spin_that_never_repeats_meets_the_timeout(simulate):
     outcome = simulate(script("counting_spin", 702), device="sim:timeout=1")
     assert "suspected deadlock in kernel 'counting_spin'" in outcome.stderr
+
+
+def test_a_grid_barrier_that_the_gpu_has_no_room_for_is_a_deadlock(simulate):
+    ptx = compiled("bugs.cu", "-lineinfo")
+
+    def meet(cuda, blocks, code):
+        function = cuda.kernel(cuda.load(ptx), "grid_barrier")
+        cuda.launch(function, blocks, 1024, [cuda.upload(bytes(4)), 0])
+        assert cuda.status("cuCtxSynchronize") == code
+
+    # An L40 holds one such block on each of its 142 multiprocessors.
+    assert simulate(lambda cuda: meet(cuda, 142, 0), "sim:sm_89,threads=3").stderr == ""
+    assert (
+        "no room for more"
+        in simulate(lambda cuda: meet(cuda, 143, 702), "sim:sm_89,threads=1").stderr
+    )
 
 
 def test_the_printed_seed_repeats_the_report(simulate):

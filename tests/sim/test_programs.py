@@ -3,7 +3,7 @@
 from array import array
 
 import pytest
-from corpus.case import kernel
+from corpus.case import Launch, kernel
 from corpus.programs import algorithm, compiled
 from harness.cuda import CudaError
 
@@ -52,6 +52,22 @@ def test_gives_the_reference(simulate, name, options):
 
     outcome = simulate(script, **options)
     assert (outcome.status, outcome.stderr) == (0, "")
+
+
+def test_float_forms_of_later_gpus(simulate):
+    body = """mov.b64 %d1, {0f3FC00000, 0fC0000000}; mov.b64 %d2, {0f40800000, 0f3E800000};
+    mov.b16 %h1, 0x4200;
+    fma.rn.f32x2 %d3, %d1, %d2, %d1; sub.f32x2 %d4, %d1, %d2; st.v2.b64 [%out], {%d3, %d4};
+    fma.rn.f32.f16 %r1, %h1, %h1, 0.5; add.f32.bf16 %r2, %h1, 1.0;
+    max.f32 %r3, %r1, 0f7FC00000, %r2; min.f32 %r4, %r2, %r1, 20.0;
+    st.v4.b32 [%out+16], {%r1, %r2, %r3, %r4};"""
+    ptx = kernel(body).replace("8.7", "8.8").replace("sm_90a", "sm_100")
+
+    def script(cuda):
+        result = array("f", Launch(lambda: ptx, bytes, 32, 1, 1)(cuda))
+        assert result.tolist() == [7.5, -2.5, -2.5, -2.25, 9.5, 33, 33, 9.5]
+
+    simulate(script, "sim:sm_100")
 
 
 def test_printf_and_assert(simulate):

@@ -42,6 +42,10 @@ def test_a_report_names_the_rust_lines(name):
         assert re.search(rf"at \S*src/main.rs:{number}:", done.stderr), done.stderr
 
 
+def test_a_report_names_a_static_as_the_source_does():
+    assert "shared variable 'TILE'" in sanitize("shared_race").stderr
+
+
 def test_a_correct_program_passes():
     done = sanitize("correct")
     assert (done.returncode, done.stdout) == (0, "Ok(42)\n"), done.stderr

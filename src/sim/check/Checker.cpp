@@ -66,6 +66,8 @@ public:
   void accessAll(Warp &warp, const Instr &instr, Mask lanes, const Place &origin,
                  const u32 *offsets, Access access) override {
     Event event = eventOf(warp, instr, origin, instr.size, access);
+    if (origin.block && access == Access::Read)
+      lanes &= ~addingNothing(*origin.block->shadow, event, lanes, offsets);
     unsigned repeats = 0;
     for (unsigned lane : LanesOf{lanes}) {
       // A cell remembers two readers, so more lanes that read one word add nothing, provided that
@@ -159,6 +161,33 @@ private:
   static void learn(Warp &warp, Mask lanes, const Knowledge &knowledge) {
     if (!knowledge.empty())
       orderOf(warp).learn(warp.index, lanes, lanes == warp.live, knowledge);
+  }
+
+  /// The lanes whose reads of shared memory are plainly sound, of words that two other warps have
+  /// read since the block last synchronised. In a tiled kernel, that is most reads.
+  static Mask addingNothing(const BlockShadow &shadow, const Event &event, Mask lanes,
+                            const u32 *offsets) {
+    const Stamp &now = event.stamp;
+    auto alike = [&](const Stamp &read) {
+      return read.kind == Stamp::Read && read.time == now.time && read.block == now.block;
+    };
+    Mask result = 0;
+    bool known = false;
+    u32 last = ~u32{0};
+    for (unsigned lane : LanesOf{event.size >= 4 ? lanes : 0}) {
+      if (std::exchange(last, offsets[lane]) != offsets[lane]) {
+        u32 address = event.place.address + last;
+        const Cell *cell =
+            shadow.pages[address / ShadowPage::bytes].word(address % ShadowPage::bytes);
+        known = cell != nullptr;
+        for (u64 left = event.size; known && left != 0; left -= 4, ++cell)
+          known = alike(cell->others[0]) && alike(cell->others[1]) &&
+                  (cell->others[0].thread ^ cell->others[1].thread) >= warpSize &&
+                  cell->write.kind == Stamp::Write && event.order.beforeBarrier(cell->write);
+      }
+      result |= Mask{known} << lane;
+    }
+    return result;
   }
 
   Event eventOf(Warp &warp, const Instr &instr, const Place &place, u64 size, Access access) const {
@@ -285,19 +314,32 @@ private:
   bool conflicts(const Event &event, const Stamp &other) const {
     if (other.kind == Stamp::None || event.access == Access::Land)
       return false;
-    if (isStrong(other.kind) && isStrong(event.stamp.kind) &&
-        event.order.includes(std::min(event.instr.ordering.scope, scopeOf(other)), other.block))
+    if (isStrong(other.kind) && isStrong(event.stamp.kind) && mayOverlap(event, other))
       return false;
     return !event.order.precedes(other, event.stamp.thread);
   }
 
-  Scope scopeOf(const Stamp &stamp) const { return program.code[stamp.site].ordering.scope; }
+  /// Whether two strong accesses need no order. Volatile flags in global memory are an idiom;
+  /// other unordered volatile accesses are mistakes that merely hide from the compiler.
+  bool mayOverlap(const Event &event, const Stamp &other) const {
+    Ordering ours = event.instr.ordering, theirs = orderingOf(other);
+    bool bothWrite = !isRead(event.stamp.kind) && !isRead(other.kind);
+    bool suspect = event.place.block ? ours.isVolatile || theirs.isVolatile
+                                     : ours.isVolatile && theirs.isVolatile && bothWrite;
+    if (suspect)
+      return bothWrite && event.access == Access::Rewrite;
+    return event.order.includes(std::min(ours.scope, theirs.scope), other.block);
+  }
+
+  Ordering orderingOf(const Stamp &stamp) const { return program.code[stamp.site].ordering; }
 
   std::string describeKind(const Stamp &stamp) const {
     constexpr const char *kinds[] = {"",      "read",         "atomic read",
                                      "write", "atomic write", "unfinished asynchronous write"};
     constexpr const char *scopes[] = {"", "block-scope ", "cluster-scope ", ""};
-    return text(scopes[size_t(scopeOf(stamp))], kinds[stamp.kind]);
+    if (orderingOf(stamp).isVolatile)
+      return isRead(stamp.kind) ? "volatile read" : "volatile write";
+    return text(scopes[size_t(orderingOf(stamp).scope)], kinds[stamp.kind]);
   }
 
   std::string describeAccess(const Event &event) const {
@@ -313,7 +355,7 @@ private:
       if (variable.offset <= place.address)
         nearest = &variable;
     return text(what, i64(place.address - nearest->offset), " of the ", nearest->size,
-                "-byte shared variable '", nearest->name, "'");
+                "-byte shared variable '", plainName(nearest->name), "'");
   }
 
   std::string describeEvent(const Event &event) const {

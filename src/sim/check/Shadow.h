@@ -25,10 +25,14 @@ public:
       refine(offset | size);
     return {&cells[offset >> shift], size >> shift};
   }
+  /// The cell at `offset` if the cells stand for words, and else null.
+  const Cell *word(u32 offset) const {
+    return cells.empty() || shift != 2 ? nullptr : &cells[offset / 4];
+  }
   void clear() { cells.clear(); }
 
 private:
-  void refine(u32 alignment) {
+  [[gnu::noinline]] void refine(u32 alignment) {
     unsigned finer = std::countr_zero(alignment | (cells.empty() ? 4 : 1 << shift));
     size_t before = cells.size();
     cells.resize(bytes >> finer);

@@ -1,6 +1,7 @@
 #include "sim/driver/Stream.h"
 
 #include "sim/driver/Graphs.h"
+#include "support/PerThread.h"
 
 #include <cfenv>
 #include <thread>
@@ -15,8 +16,6 @@ constexpr auto deferral = 20ms;
 constexpr auto idleLife = 1s;
 /// Past either of these, the program waits for room, as it does for a GPU's queue.
 constexpr u64 maxQueued = 16384, maxHeldBytes = 256 << 20;
-
-thread_local std::map<Handle, std::weak_ptr<Stream>> perThreadStreams;
 
 } // namespace
 
@@ -112,16 +111,17 @@ void Stream::perform(Work work) {
 }
 
 std::shared_ptr<Stream> streamEvenIfFailed(Handle handle) {
-  constexpr uintptr_t legacy = 1, perThread = 2;
+  constexpr uintptr_t legacy = 1, threadsOwn = 2;
   auto number = reinterpret_cast<uintptr_t>(handle);
-  if (number > perThread)
+  if (number > threadsOwn)
     return driver().find<Stream>(handle);
   std::shared_ptr<Context> context = currentEvenIfFailed();
   if (number <= legacy)
     return context->legacyStream;
-  std::shared_ptr<Stream> stream = perThreadStreams[context->handle].lock();
+  auto &own = perThread<std::map<Handle, std::weak_ptr<Stream>>, Stream>()[context->handle];
+  std::shared_ptr<Stream> stream = own.lock();
   if (!stream) {
-    perThreadStreams[context->handle] = stream = driver().add(std::make_shared<Stream>(context, 0));
+    own = stream = driver().add(std::make_shared<Stream>(context, 0));
     stream->owner = context.get();
   }
   return stream;

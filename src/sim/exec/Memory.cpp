@@ -59,7 +59,7 @@ Storage::~Storage() {
 }
 
 std::string Region::describe() const {
-  std::string what = kind == Kind::Variable   ? "variable '" + name + "'"
+  std::string what = kind == Kind::Variable   ? text("variable '", plainName(name), "'")
                      : kind == Kind::Constant ? "constant bank"
                      : kind == Kind::Heap     ? "heap block"
                      : onHost()               ? "host allocation"

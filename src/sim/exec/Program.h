@@ -74,7 +74,7 @@ enum class Scope : u8 { None, Block, Cluster, Device };
 
 struct Ordering {
   Scope scope = Scope::None; ///< `None` for a plain access.
-  bool acquire = false, release = false;
+  bool acquire = false, release = false, isVolatile = false;
 };
 
 enum class Rounding : u8 { Nearest, Zero, Down, Up, Away };

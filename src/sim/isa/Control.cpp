@@ -70,7 +70,8 @@ void enter(Warp &warp, const Instr &in, const Function &callee, Mask lanes) {
         limit + warp.worker.launch.kernel->stackBytes)
       warp.fault(in, lane, Status::IllegalAddress, "stack overflow",
                  text("recursion past the stack of ", limit,
-                      " bytes (raise CU_LIMIT_STACK_SIZE) in a call of '", callee.name, "'"));
+                      " bytes (raise CU_LIMIT_STACK_SIZE) in a call of '", plainName(callee.name),
+                      "'"));
   Frame caller = warp.frame, frame = caller + site.callerFrame;
   warp.openFrame(frame, callee.frame, lanes);
   pass(warp, lanes, site.arguments, caller, callee.parameters, frame);

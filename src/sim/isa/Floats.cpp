@@ -57,6 +57,11 @@ u64 upperWord(const Instr &, u64 a, u64, u64, u64) {
   return (std::isnan(result) ? lowBits(63) : toBits(result)) & ~lowBits(32);
 }
 
+constexpr auto plus = [](auto a, auto b, auto) { return a + b; };
+constexpr auto minus = [](auto a, auto b, auto) { return a - b; };
+constexpr auto times = [](auto a, auto b, auto) { return a * b; };
+constexpr auto fused = [](auto a, auto b, auto c) { return std::fma(a, b, c); };
+
 double reciprocal(double x) { return 1 / x; }
 double reciprocalRoot(double x) { return 1 / std::sqrt(x); }
 double root(double x) { return std::sqrt(x); }
@@ -97,6 +102,12 @@ void decodeExtreme(Decoder &d) {
   }
   if ((in.mode & PropagateNaN) || bitsOf(elementOf(in.type)) == 16)
     d.needs(80, 70);
+  if (in.type == F32 && d.operandCount() == 4) {
+    d.needs(100, 88);
+    return scalar(d, F32, {F32, F32, F32}, [](const Instr &in, u64 a, u64 b, u64 c, u64) {
+      return extremeOf<Max>(in, extremeOf<Max>(in, a, b, 0, 0), c, 0, 0);
+    });
+  }
   if (in.type == F32 && in.mode == 0)
     return lanewise(d, [](float a, float b) { return canonical(extreme<Max>(a, b)); });
   scalar(d, in.type, {in.type, in.type}, extremeOf<Max>);
@@ -138,7 +149,7 @@ void decodeFma(Decoder &d) {
     }
     exact(d, 3, [](double a, double b, double c) { return fmaToOdd(a, b, c); });
   } else if (in.mode != 0 || in.rounding != Rounding::Nearest) {
-    exact(d, 3, [](auto a, auto b, auto c) { return std::fma(a, b, c); });
+    exact(d, 3, fused);
   } else if (in.type == F32) {
     lanewise(d, [](float a, float b, float c) { return canonical(std::fma(a, b, c)); });
   } else {
@@ -159,6 +170,39 @@ void takeRounding(Decoder &d, bool required) {
     d.fail("a rounding mode is missing");
   if (in.rounding != Rounding::Nearest && in.type != F32 && in.type != F64)
     d.fail("half precision only rounds to nearest");
+}
+
+/// Single precision for the operation in `target`.
+u64 single(const Instr &in, u64 a, u64 b, u64 c) {
+  constexpr Scalar operations[] = {exactly<decltype(plus)>, exactly<decltype(minus)>,
+                                   exactly<decltype(times)>, exactly<decltype(fused)>};
+  return operations[in.target](in, a, b, c, 0);
+}
+
+/// `.f32x2`.
+void decodePairs(Decoder &d, FloatOp op) {
+  d.needs(100, 86);
+  d.instr.type = F32;
+  d.instr.target = u32(op);
+  takeFlush(d);
+  takeRounding(d, op == FloatOp::Fma);
+  Scalar both = [](const Instr &in, u64 a, u64 b, u64 c, u64) {
+    return single(in, a, b, c) | single(in, a >> 32, b >> 32, c >> 32) << 32;
+  };
+  op == FloatOp::Fma ? scalar(d, B64, {B64, B64, B64}, both) : scalar(d, B64, {B64, B64}, both);
+}
+
+/// `.f32.f16` and `.f32.bf16`: all sources but the last are narrow.
+void decodeMixed(Decoder &d, FloatOp op) {
+  d.needs(100, 86);
+  Type narrow = d.instr.sourceType = d.type({F16, BF16});
+  d.instr.target = u32(op);
+  Scalar widening = [](const Instr &in, u64 a, u64 b, u64 c, u64) {
+    auto widen = [&](u64 bits) { return encodeFloat(decodeFloat(bits, in.sourceType), F32); };
+    return single(in, widen(a), FloatOp(in.target) == FloatOp::Fma ? widen(b) : b, c);
+  };
+  op == FloatOp::Fma ? scalar(d, F32, {narrow, narrow, F32}, widening)
+                     : scalar(d, F32, {narrow, F32}, widening);
 }
 
 void decodeDivide(Decoder &d) {
@@ -230,6 +274,10 @@ Type arithmeticFloatType(Decoder &d) {
 }
 
 bool decodeIfFloat(Decoder &d, FloatOp op) {
+  if (op <= FloatOp::Fma && d.take("f32x2")) {
+    decodePairs(d, op);
+    return true;
+  }
   if (!isFloat(d.peekType().value_or(B32)))
     return false;
   Instr &in = d.instr;
@@ -241,16 +289,20 @@ bool decodeIfFloat(Decoder &d, FloatOp op) {
       in.mode |= Saturate;
     if (op != FloatOp::Fma && elementOf(in.type) == BF16)
       d.needs(90, 78);
+    if (in.type == F32 && op != FloatOp::Mul && d.peekType()) {
+      decodeMixed(d, op);
+      return true;
+    }
   }
   switch (op) {
   case FloatOp::Add:
-    decodeBinary(d, [](auto a, auto b, auto) { return a + b; });
+    decodeBinary(d, plus);
     break;
   case FloatOp::Sub:
-    decodeBinary(d, [](auto a, auto b, auto) { return a - b; });
+    decodeBinary(d, minus);
     break;
   case FloatOp::Mul:
-    decodeBinary(d, [](auto a, auto b, auto) { return a * b; });
+    decodeBinary(d, times);
     break;
   case FloatOp::Fma:
     decodeFma(d);

@@ -14,6 +14,7 @@ using enum Type;
 struct Targets {
   Place origin;
   u32 offsets[warpSize];
+  bool same, consecutive;
 };
 
 /// The common case: all lanes are aligned and inside one stretch of memory. Inactive lanes get the
@@ -50,6 +51,7 @@ struct Targets {
 
   u32 firstLow = low[first], firstHigh = high[first], span = below + above, misfits = 0,
       alignment = in.size - 1;
+  u32 steps = 0, gaps = 0, size = in.size;
   for (unsigned i = 0; i < warpSize; ++i) {
     u32 active = lanes & laneBits[i] ? ~u32{0} : 0;
     u32 step = (low[i] - firstLow) & active, offset = step + u32(below);
@@ -57,7 +59,11 @@ struct Targets {
     u32 upper = high[i] - firstHigh - (low[i] < firstLow) - u32(i32(step) >> 31);
     misfits |= (upper & active) | (step & alignment) | (offset > span);
     to.offsets[i] = offset + i * u32(stride);
+    steps |= step;
+    gaps |= step ^ i * size;
   }
+  to.same = steps == 0 && stride == 0;
+  to.consecutive = gaps == 0 && stride == 0;
   return misfits == 0;
 }
 
@@ -117,12 +123,21 @@ template <class T>
   const u8 *base = from.origin.bytes;
   for (Ref element : in.list) {
     u32 low[warpSize], high[warpSize];
-    for (unsigned i = 0; i < warpSize; ++i) {
-      T value = readAt<T>(base + from.offsets[i]);
-      low[i] = u32(value);
-      if constexpr (sizeof(T) == 8)
-        high[i] = u32(value >> 32);
-    }
+    auto gather = [&](auto offsetOf) __attribute__((always_inline)) {
+      for (unsigned i = 0; i < warpSize; ++i) {
+        T value = readAt<T>(base + offsetOf(i));
+        low[i] = u32(value);
+        if constexpr (sizeof(T) == 8)
+          high[i] = u32(value >> 32);
+      }
+    };
+    size_t first = from.offsets[0];
+    if (from.same)
+      gather([&](size_t) { return first; });
+    else if (from.consecutive && in.size == sizeof(T))
+      gather([&](size_t i) { return first + i * sizeof(T); });
+    else
+      gather([&](size_t i) { return from.offsets[i]; });
     u32 *to = warp.row(element);
     storeRow(to, low, lanes);
     if (element.wide()) {
@@ -193,7 +208,7 @@ void decodeTransfer(Decoder &d) {
   if (strength >= 1)
     in.ordering = {strength == 1 ? Scope::Device : d.takeScope(Scope::None),
                    strength == 3 && access == Access::Read,
-                   strength == 3 && access == Access::Write};
+                   strength == 3 && access == Access::Write, strength == 1};
   if (strength >= 2 && in.ordering.scope == Scope::None)
     d.fail("a scope is missing");
   if (strength >= 1 && space != Space::Generic && space != Space::Global &&

@@ -101,6 +101,10 @@ def memory(cuda: Driver) -> Iterator[int]:
     yield created(cuda, "cuMemHostGetDevicePointer_v2", host, 0)
     yield from (cuda.status("cuMemHostRegister_v2", host, 8192, 3) for _ in range(2))
     yield from (cuda.status("cuMemHostUnregister", host) for _ in range(2))
+    yield cuda.status("cuMemFreeAsync", cuda.allocate(64), 0)
+    yield cuda.status("cuMemFree_v2", cuda.get("cuMemAllocAsync", 64, 0))
+    yield cuda.status("cuMemFreeAsync", 0, 0)
+    yield cuda.status("cuMemPoolDestroy", cuda.get("cuDeviceGetDefaultMemPool", 0))
 
 
 def events(cuda: Driver) -> Iterator[int]:
@@ -122,6 +126,10 @@ def captures(cuda: Driver) -> Iterator[int]:
     launch, event = launcher(cuda), cuda.get("cuEventCreate", 2)
     stream, side = cuda.get("cuStreamCreate", 0), cuda.get("cuStreamCreate", NON_BLOCKING)
 
+    idle = cuda.get("cuEventCreate", 2)
+    cuda.call("cuEventRecord", idle, side)
+    cuda.synchronize()
+
     def fork() -> int:
         cuda.call("cuEventRecord", event, stream)
         cuda.call("cuStreamWaitEvent", side, event, 0)
@@ -137,6 +145,14 @@ def captures(cuda: Driver) -> Iterator[int]:
         lambda: cuda.status("cuStreamSynchronize", stream),
         lambda: cuda.status("cuStreamQuery", stream),
         lambda: cuda.status("cuStreamSynchronize", side),
+        lambda: cuda.status("cuStreamQuery", side),
+        lambda: cuda.status("cuEventQuery", idle),
+        lambda: cuda.status("cuEventSynchronize", idle),
+        lambda: cuda.status("cuStreamWaitEvent", stream, idle, 0),
+        lambda: cuda.status("cuMemFreeAsync", cuda.get("cuMemAllocAsync", 64, stream), stream),
+        lambda: created(cuda, "cuMemAllocAsync", 64, side),
+        lambda: created(cuda, "cuMemAllocHost_v2", 64),
+        lambda: attempt(lambda: cuda.load(kernel(""))),
         lambda: cuda.status("cuCtxSynchronize"),
         lambda: created(cuda, "cuMemAlloc_v2", 64),
         lambda: cuda.status("cuStreamBeginCapture_v2", stream, RELAXED),

@@ -139,6 +139,18 @@ def floats() -> Iterator[Case]:
             yield form(f"testp.{test}.{t}", "pred", t)
 
 
+def underflows() -> Iterator[Case]:
+    """Results within an ulp or so of the least normal value, which may be flushed or not."""
+    for rounding in ROUNDINGS:
+        # With x in [1, 2), this multiplies x by about 2 ** -126 / x.
+        near = "lop3.b32 {1}, {1}, 0x7fffff, 0x3f800000, 0xea; div.rn.f32 {2}, 0f01000000, {1};"
+        code = f"{near} mul.rn.f32 {{1}}, {{1}}, 0.5; mul{rounding}.ftz.f32 {{0}}, {{1}}, {{2}}"
+        yield form(f"mul{rounding}.ftz.f32 at the edge", "f32", "f32", "f32", code=code)
+        code = "cvt.u64.u32 %d5, {1}; shr.u64 %d5, %d5, 1; sub.u64 %d5, 0x3810000000000000, %d5;"
+        code += f"cvt{rounding}.ftz.f32.f64 {{0}}, %d5"
+        yield form(f"cvt{rounding}.ftz.f32.f64 at the edge", "f32", "u32", code=code)
+
+
 def approximations() -> Iterator[Case]:
     """With the bounds that the ISA gives, plus our own half ulp."""
     ulp, tiny = 2.0**-23, 2.0**-148
@@ -256,5 +268,14 @@ def atomics() -> Iterator[Case]:
 
 def cases() -> Iterator[Case]:
     """All of this file's."""
-    for family in (arithmetic, bits, floats, approximations, comparisons, conversions, atomics):
+    for family in (
+        arithmetic,
+        bits,
+        floats,
+        underflows,
+        approximations,
+        comparisons,
+        conversions,
+        atomics,
+    ):
         yield from family()

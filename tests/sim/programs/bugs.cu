@@ -98,6 +98,19 @@ KERNEL(lost_update) {
   data[0] += 1; // lost_update
 }
 
+KERNEL(volatile_counter) {
+  volatile int *counter = data;
+  *counter = *counter + 1 + T; // volatile_counter
+}
+
+KERNEL(volatile_tile) {
+  __shared__ volatile int tile[64];
+  tile[T] = 0;
+  __syncthreads();
+  tile[T] = T + 1;                          // volatile_tile
+  data[blockIdx.x * 64 + T] = tile[63 - T]; // volatile_tile
+}
+
 KERNEL(bytes_overlap) {
   if (T == 0)
     reinterpret_cast<char *>(data + blockIdx.x)[2] = 1; // bytes_overlap
@@ -207,4 +220,13 @@ KERNEL(counting_spin) {
   for (long long tries = 0; !*static_cast<volatile int *>(data); ++tries) // counting_spin
     if (tries == 1LL << 60)                                               // counting_spin
       fresh[0] = 1;
+}
+
+KERNEL(grid_barrier) {
+  if (T == 0) {
+    atomicAdd(data, 1);
+    while (atomicAdd(data, 0) < gridDim.x) {
+    }
+  }
+  __syncthreads();
 }

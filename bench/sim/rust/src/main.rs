@@ -56,6 +56,14 @@ mod kernels {
 }
 
 fn main() -> Result {
+    run()?;
+    // A parent cannot measure this: a child's `ru_maxrss` starts at the parent's own.
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    eprintln!("{}", status.lines().find(|line| line.starts_with("VmHWM")).ok_or("no VmHWM")?);
+    Ok(())
+}
+
+fn run() -> Result {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [workload, size] = &arguments[..] else {
         return Err("usage: bench-sim sgemm N | bench-sim grid BLOCKS".into());

@@ -108,8 +108,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let name = std::env::args().nth(1).ok_or("name a kernel")?;
     let context = CudaContext::new(0)?;
     let stream = context.default_stream();
-    // SAFETY: the module is the one built with this program.
-    let module = unsafe { kernels::load(&context)? };
+    let module = kernels::load(&context)?;
     let (kept, freed) = (
         DeviceBuffer::<u32>::zeroed(&stream, 2 * BLOCK)?,
         DeviceBuffer::<u32>::zeroed(&stream, 2 * BLOCK)?,
