@@ -56,6 +56,8 @@ void allocate(DevicePtr *address, u64 bytes, Pool &pool, Stream &stream) {
   out(address) = 0;
   if (bytes == 0)
     return;
+  if (!stream.capture)
+    refuseUncapturable();
   Machine &machine = driver().machine;
   require(bytes <= machine.options.memoryBytes &&
               (pool.limit == 0 || pool.used + bytes <= pool.limit),
