@@ -112,7 +112,7 @@ KERNEL(BLOCK) histogram(const unsigned *__restrict__ words, unsigned *__restrict
   atomicAdd(&bins[threadIdx.x], counts[threadIdx.x]);
 }
 
-KERNEL(TILE * TILE_ROWS)
+KERNEL(TILE *TILE_ROWS)
 transpose(const float *__restrict__ input, float *__restrict__ output, int n) {
   __shared__ float tile[TILE][TILE + 1];
   int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * TILE, top = blockIdx.y * TILE;
@@ -123,7 +123,7 @@ transpose(const float *__restrict__ input, float *__restrict__ output, int n) {
     output[(left + y + step) * n + top + x] = tile[x][y + step];
 }
 
-KERNEL(TILE * TILE_ROWS)
+KERNEL(TILE *TILE_ROWS)
 stencil(const float *__restrict__ input, float *__restrict__ output, int width, int height) {
   int x = blockIdx.x * TILE + threadIdx.x, y = blockIdx.y * TILE_ROWS + threadIdx.y;
   if (x >= width || y >= height)
@@ -157,7 +157,7 @@ KERNEL(BLOCK) nbody(const float4 *__restrict__ bodies, float4 *__restrict__ acce
   accelerations[i] = sum;
 }
 
-KERNEL(TILE * TILE)
+KERNEL(TILE *TILE)
 sgemm(const float *__restrict__ a, const float *__restrict__ b, float *__restrict__ c, int n) {
   __shared__ float tileA[TILE][TILE], tileB[TILE][TILE];
   int x = threadIdx.x, y = threadIdx.y;
@@ -176,9 +176,8 @@ sgemm(const float *__restrict__ a, const float *__restrict__ b, float *__restric
 
 __device__ float normalCdf(float d) {
   float k = 1.0f / (1.0f + 0.2316419f * fabsf(d));
-  float series =
-      k * (0.31938153f +
-           k * (-0.35656378f + k * (1.7814779f + k * (-1.8212559f + k * 1.3302744f))));
+  float series = k * (0.31938153f +
+                      k * (-0.35656378f + k * (1.7814779f + k * (-1.8212559f + k * 1.3302744f))));
   float tail = 0.3989423f * expf(-0.5f * d * d) * series;
   return d > 0 ? 1.0f - tail : tail;
 }

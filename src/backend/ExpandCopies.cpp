@@ -35,8 +35,8 @@ bool expand(MemTransferInst &copy) {
   // All loads come first, which also serves `memmove`.
   SmallVector<Value *> pieces;
   for (uint64_t offset = 0; offset < bytes; offset += width)
-    pieces.push_back(
-        builder.CreateAlignedLoad(type, at(copy.getRawSource(), offset), commonAlignment(from, offset)));
+    pieces.push_back(builder.CreateAlignedLoad(type, at(copy.getRawSource(), offset),
+                                               commonAlignment(from, offset)));
   for (auto [index, piece] : enumerate(pieces))
     builder.CreateAlignedStore(piece, at(copy.getRawDest(), index * width),
                                commonAlignment(to, index * width));

@@ -36,6 +36,8 @@ const Target &nvptx() {
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
     setLlvmOption("nvptx-short-ptr", "true");
+    // A GPU has no library that converts between floats and 128-bit integers.
+    setLlvmOption("expand-fp-convert-bits", "64");
     // A rolled loop keeps its arrays in local memory, which costs a GPU far more than code size.
     setLlvmOption("unroll-threshold-aggressive", "1500");
     std::string problem;
@@ -44,13 +46,15 @@ const Target &nvptx() {
   return *target;
 }
 
-/// LLVM 22's straight-line strength reduction miscompiles, among others, Rust's stable sort. No
-/// option turns it off, but every optional pass asks the context's gate.
-class SkipStrengthReduction : public OptPassGate {
+/// Turns off passes of the back end that have no option for it; each asks the context's gate.
+class SkipHarmfulPasses : public OptPassGate {
 public:
   bool isEnabled() const override { return true; }
   bool shouldRunPass(StringRef pass, StringRef) const override {
-    return pass != "Straight line strength reduction";
+    // In LLVM 22, the first miscompiles Rust's stable sort, among others. The others move a load
+    // down to its use, even past barriers, so that nothing hides its latency.
+    return !is_contained(
+        {"Straight line strength reduction", "Code sinking", "Machine code sinking"}, pass);
   }
 };
 
@@ -116,7 +120,8 @@ Expected<std::string> emitPtx(Module &module, const Options &options) {
     reduceToLines(module);
   else
     StripDebugInfo(module);
-  if (Error failure = runPasses(module, "function(rutile-lower-atomics)", options))
+  if (Error failure =
+          runPasses(module, "function(rutile-lower-casts,rutile-lower-atomics)", options))
     return failure;
   lowerPanics(module);
   if (options.observer)
@@ -133,7 +138,7 @@ Expected<std::string> emitPtx(Module &module, const Options &options) {
   passes.add(new TargetLibraryInfoWrapperPass(module.getTargetTriple()));
   machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile);
 
-  static SkipStrengthReduction gate;
+  static SkipHarmfulPasses gate;
   LLVMContext &context = module.getContext();
   context.setOptPassGate(gate);
   std::unique_ptr<DiagnosticHandler> handler = context.getDiagnosticHandler();

@@ -1,8 +1,8 @@
-// `a[i - 1] + a[i] + a[i + 1]` is three checks, each with a load behind it. The GPU cannot start a
+// `a[i - w] + a[i] + a[i + w]` is three checks, each with a load behind it. The GPU cannot start a
 // load before the branch that guards it, so the loads wait for each other. This pass moves them
-// behind the last check, and then tests all the checks with one branch:
+// behind the last check, and then tests all the checks with one branch, and only the outermost:
 //
-//   if !(i - 1 < len.saturating_sub(2)) { the three checks, as they were }
+//   if !(i - w >= 0 && i + w < len) { the three checks, as they were }
 //   the three loads
 //
 // The same check fails first, with the same message. A store may come to lie behind a check that
@@ -12,13 +12,14 @@
 
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/ADT/PostOrderIterator.h>
-#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 using namespace llvm;
 
@@ -28,18 +29,14 @@ namespace {
 /// Every index of a run stays in a register until its access.
 constexpr size_t maxRun = 64;
 
-/// A check, and its index's distance from that of the first check against the same limit.
-struct Member {
-  Check check;
-  size_t anchor;
-  int64_t distance = 0;
-};
+/// Checks that follow each other, with nothing between them that could not wait.
+using Run = SmallVector<Check>;
 
 bool canBeDelayed(const Instruction &instruction) {
   if (auto *call = dyn_cast<CallBase>(&instruction))
     return !call->isConvergent() && !call->isVolatile() &&
            (isa<IntrinsicInst>(call) || call->doesNotAccessMemory()) && call->willReturn();
-  return !instruction.isAtomic() && !instruction.isVolatile() && !isa<PHINode>(instruction);
+  return !instruction.isAtomic() && !instruction.isVolatile();
 }
 
 /// Moves what `check` does not need out of its block, to where it has passed. Fails, and changes
@@ -58,7 +55,7 @@ bool delayAccesses(const Check &check) {
       return needed.contains(user) || failing.contains(user->getParent());
     });
     if (isNeeded ? instruction.mayReadFromMemory() || !isSafeToSpeculativelyExecute(&instruction)
-                 : !canBeDelayed(instruction))
+                 : !canBeDelayed(instruction) || isa<PHINode>(instruction))
       return false;
     if (isNeeded)
       needed.insert(&instruction);
@@ -73,61 +70,153 @@ bool delayAccesses(const Check &check) {
   return true;
 }
 
-Member relate(const Check &check, ArrayRef<Member> earlier, ScalarEvolution &evolution) {
-  std::optional<Bound> bound = check.bound();
-  // Below a limit that is at most half the range, nearby indices cannot wrap around.
-  if (bound && evolution.isKnownNonNegative(evolution.getSCEV(bound->limit))) {
-    for (auto [position, member] : enumerate(earlier)) {
-      std::optional<Bound> other = member.check.bound();
-      if (member.anchor != position || !other || other->limit != bound->limit)
+SmallVector<Run> formRuns(Function &function) {
+  SmallVector<Run> runs;
+  SmallPtrSet<BasicBlock *, 16> taken;
+  for (BasicBlock *start : ReversePostOrderTraversal<Function *>(&function)) {
+    std::optional<Check> check = taken.contains(start) ? std::nullopt : Check::at(*start);
+    Run run;
+    while (check) {
+      run.push_back(*check);
+      taken.insert(check->branch->getParent());
+      BasicBlock *next = check->pass();
+      check = next->getSinglePredecessor() && run.size() < maxRun ? Check::at(*next) : std::nullopt;
+      if (check && !delayAccesses(*check))
+        break;
+    }
+    if (run.size() > 1)
+      runs.push_back(std::move(run));
+  }
+  return runs;
+}
+
+/// Builds the condition under which all the checks of a run pass, before the first of them.
+class Summary {
+public:
+  Summary(const Run &run, ScalarEvolution &evolution)
+      : evolution(evolution), start(run.front().branch), expander(evolution, "distance", false) {
+    for (const Check &check : run)
+      if (none_of(groups, [&](Group &group) { return join(group, check); }))
+        groups.push_back({check});
+    for (Group &group : groups) {
+      group.fromZero = !group.distances.empty() &&
+                       evolution.isKnownNonNegative(evolution.getSCEV(group.anchor.bound()->index));
+      group.lowest = extremes(group, -1);
+      group.highest = extremes(group, 1);
+    }
+  }
+
+  /// Once the checks' own operands are before the first.
+  Value *emit() {
+    IRBuilder<> builder(start);
+    Value *all = nullptr;
+    // A later condition may be poison when an earlier one is false.
+    auto require = [&](Value *condition) {
+      all = all ? builder.CreateLogicalAnd(all, condition) : condition;
+    };
+    for (const Group &group : groups) {
+      if (group.distances.empty()) {
+        Value *condition = group.anchor.branch->getCondition();
+        require(group.anchor.passIndex == 0 ? condition : builder.CreateNot(condition));
         continue;
-      std::optional<APInt> distance = evolution.computeConstantDifference(
-          evolution.getSCEV(bound->index), evolution.getSCEV(other->index));
-      if (distance && distance->isSignedIntN(distance->getBitWidth() / 2))
-        return {check, position, distance->getSExtValue()};
+      }
+      // The other indices are worked out anew: their own forms may count on the earlier checks.
+      auto [index, limit] = *group.anchor.bound();
+      auto at = [&](Value *distance) {
+        return distance ? builder.CreateAdd(index, distance) : index;
+      };
+      for (Value *distance : group.lowest)
+        if (distance || !group.fromZero)
+          require(isNotNegative(builder, at(distance)));
+      for (Value *distance : group.highest)
+        require(builder.CreateICmpULT(at(distance), limit));
     }
+    return all;
   }
-  return {check, earlier.size()};
-}
 
-/// Whether all the checks that have `run[anchor]` as their anchor pass.
-Value *groupPasses(IRBuilder<> &builder, ArrayRef<Member> run, size_t anchor) {
-  int64_t lowest = 0, highest = 0;
-  for (const Member &member : run) {
-    if (member.anchor == anchor) {
-      lowest = std::min(lowest, member.distance);
-      highest = std::max(highest, member.distance);
+private:
+  /// Checks against one limit, with their indices' distances from that of the first.
+  struct Group {
+    Check anchor;
+    SmallVector<const SCEV *> distances;
+    /// The distances that no other lies beyond; null stands for zero.
+    SmallVector<Value *> lowest, highest;
+    bool fromZero = false;
+  };
+
+  /// Only the high word matters.
+  static Value *isNotNegative(IRBuilder<> &builder, Value *value) {
+    if (value->getType()->isIntegerTy(64))
+      value = builder.CreateExtractElement(
+          builder.CreateBitCast(value, FixedVectorType::get(builder.getInt32Ty(), 2)), 1);
+    return builder.CreateIsNotNeg(value);
+  }
+
+  bool join(Group &group, const Check &check) {
+    std::optional<Bound> bound = check.bound(), first = group.anchor.bound();
+    if (!bound || !first || bound->limit != first->limit ||
+        !evolution.isKnownNonNegative(evolution.getSCEV(bound->limit)))
+      return false;
+    const SCEV *distance =
+        evolution.getMinusSCEV(evolution.getSCEV(bound->index), evolution.getSCEV(first->index));
+    // Below a limit that is at most half the range, indices this near cannot wrap around.
+    ConstantRange range = evolution.getSignedRange(distance);
+    if (range.getMinSignedBits() + 2 > range.getBitWidth() ||
+        evolution.containsAddRecurrence(distance) || !expander.isSafeToExpandAt(distance, start))
+      return false;
+    group.distances.push_back(distance);
+    return true;
+  }
+
+  bool isNotNegative(const SCEV *value) {
+    if (evolution.isKnownNonNegative(value))
+      return true;
+    // Such as `width - 1`, where some `x < width` has been tested.
+    const SCEV *successor = evolution.getAddExpr(value, evolution.getOne(value->getType()));
+    return evolution.isKnownNonNegative(successor) &&
+           evolution.isKnownPredicateAt(ICmpInst::ICMP_UGT, successor,
+                                        evolution.getZero(value->getType()), start);
+  }
+
+  SmallVector<Value *> extremes(const Group &group, int direction) {
+    if (group.distances.empty())
+      return {};
+    auto covers = [&](const SCEV *outer, const SCEV *inner) {
+      return isNotNegative(direction > 0 ? evolution.getMinusSCEV(outer, inner)
+                                         : evolution.getMinusSCEV(inner, outer));
+    };
+    SmallVector<const SCEV *> kept{evolution.getZero(group.distances.front()->getType())};
+    for (const SCEV *distance : group.distances) {
+      if (any_of(kept, [&](const SCEV *other) { return covers(other, distance); }))
+        continue;
+      erase_if(kept, [&](const SCEV *other) { return covers(distance, other); });
+      kept.push_back(distance);
     }
+    SmallVector<Value *> values;
+    for (const SCEV *distance : kept)
+      values.push_back(distance->isZero() ? nullptr
+                                          : expander.expandCodeFor(distance, nullptr, start));
+    return values;
   }
-  const Check &check = run[anchor].check;
-  Value *condition = check.branch->getCondition();
-  if (lowest == highest)
-    return check.passIndex == 0 ? condition : builder.CreateNot(condition);
-  Bound bound = *check.bound();
-  Type *type = bound.index->getType();
-  Value *first = lowest == 0 ? bound.index : builder.CreateAdd(bound.index, ConstantInt::getSigned(type, lowest));
-  return builder.CreateICmpULT(first, builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, bound.limit, ConstantInt::get(type, highest - lowest)));
-}
 
-void joinRun(ArrayRef<Member> run) {
-  BranchInst *first = run.front().check.branch;
+  ScalarEvolution &evolution;
+  BranchInst *start;
+  SCEVExpander expander;
+  SmallVector<Group, 2> groups;
+};
+
+void joinRun(const Run &run, Summary &summary) {
+  BranchInst *first = run.front().branch;
   BasicBlock *head = first->getParent();
-  for (const Member &member : drop_begin(run)) {
-    for (Instruction &instruction :
-         make_early_inc_range(drop_end(*member.check.branch->getParent()))) {
+  for (const Check &check : drop_begin(run)) {
+    for (Instruction &instruction : make_early_inc_range(drop_end(*check.branch->getParent()))) {
       instruction.dropUBImplyingAttrsAndMetadata();
       instruction.moveBefore(first->getIterator());
     }
   }
-  IRBuilder<> builder(first);
-  Value *all = groupPasses(builder, run, 0);
-  // A later condition may be poison when an earlier one is false.
-  for (size_t i = 1; i < run.size(); ++i)
-    if (run[i].anchor == i)
-      all = builder.CreateLogicalAnd(all, groupPasses(builder, run, i));
-
+  Value *all = summary.emit();
   BasicBlock *oneByOne = head->splitBasicBlock(first);
-  const Check &last = run.back().check;
+  const Check &last = run.back();
   BranchInst *joined = BranchInst::Create(last.pass(), oneByOne, all);
   joined->setMetadata(LLVMContext::MD_prof,
                       MDBuilder(head->getContext()).createLikelyBranchWeights());
@@ -138,45 +227,16 @@ void joinRun(ArrayRef<Member> run) {
 } // namespace
 
 bool mergeChecks(Function &function, FunctionAnalysisManager &analyses) {
-  // Scalar evolution is asked first, while the dominator tree that it uses is still right.
-  ScalarEvolution &evolution = analyses.getResult<ScalarEvolutionAnalysis>(function);
-  SmallVector<SmallVector<Member>> chains;
-  SmallPtrSet<BasicBlock *, 16> taken;
-  for (BasicBlock *start : ReversePostOrderTraversal<Function *>(&function)) {
-    SmallVector<Member> chain;
-    for (BasicBlock *block = start; chain.size() < maxRun && taken.insert(block).second;) {
-      std::optional<Check> check = Check::at(*block);
-      if (!check)
-        break;
-      chain.push_back(relate(*check, chain, evolution));
-      block = check->pass();
-      if (!block->getSinglePredecessor())
-        break;
-    }
-    if (chain.size() > 1)
-      chains.push_back(std::move(chain));
-  }
-
-  bool changed = false;
-  for (ArrayRef<Member> chain : chains) {
-    for (size_t start = 0, end = 0; start < chain.size(); start = end) {
-      SmallVector<Member> run;
-      for (end = start; end < chain.size() && (end == start || delayAccesses(chain[end].check));
-           ++end) {
-        // The chain's anchor may lie in an earlier run; then the first of its group takes over.
-        const Member *same = find_if(chain.slice(start, end - start), [&](const Member &member) {
-          return member.anchor == chain[end].anchor;
-        });
-        run.push_back({chain[end].check, static_cast<size_t>(same - &chain[start]),
-                       chain[end].distance - same->distance});
-      }
-      if (run.size() > 1) {
-        joinRun(run);
-        changed = true;
-      }
-    }
-  }
-  return changed;
+  SmallVector<Run> runs = formRuns(function);
+  analyses.invalidate(function, PreservedAnalyses::none());
+  // All questions come before any branch changes, while the analyses are right.
+  std::vector<std::unique_ptr<Summary>> summaries;
+  for (const Run &run : runs)
+    summaries.push_back(
+        std::make_unique<Summary>(run, analyses.getResult<ScalarEvolutionAnalysis>(function)));
+  for (auto [run, summary] : zip(runs, summaries))
+    joinRun(run, *summary);
+  return !runs.empty();
 }
 
 } // namespace rutile::backend

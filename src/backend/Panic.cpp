@@ -4,6 +4,7 @@
 #include "support/PanicRecord.h"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/AsmParser/Parser.h>
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/IRBuilder.h>
@@ -25,8 +26,11 @@ constexpr char reportSource[] = {
     0};
 
 static_assert(offsetof(PanicRecord, values) == 16 && offsetof(PanicRecord, block) == 80 &&
-                  offsetof(PanicRecord, text) == 104 && sizeof(PanicRecord::text) == 920,
+                  offsetof(PanicRecord, text) == 104,
               "Report.ll has the record's layout");
+
+constexpr uint64_t maxNameBytes = 200, maxMessageBytes = 700;
+static_assert(maxNameBytes + maxMessageBytes + 2 <= sizeof(PanicRecord::text));
 
 /// Adds Report.ll to `module`, taking `valueCount` values.
 Function *defineReport(Module &module, unsigned valueCount) {
@@ -131,22 +135,36 @@ void lowerPanics(Module &module) {
   }
   Function *report = defineReport(module, valueCount);
 
-  StringMap<Constant *> names;
+  // A call names its text by position: ptxas would load an address ahead of the check.
+  std::string texts;
+  StringMap<uint32_t> positions;
   for (User *user : make_early_inc_range(panic->users())) {
     auto *call = cast<CallInst>(user);
     IRBuilder<> builder(call);
-    const std::string &kernel = kernels[call->getFunction()];
-    Constant *&name = names[kernel];
-    if (!name)
-      name = builder.CreateGlobalString(kernel + "\n", "kernel_name");
-    SmallVector<Value *> arguments{name};
-    append_range(arguments, call->args());
+    Value *message = call->getArgOperand(Message), *length = call->getArgOperand(MessageLength);
+    std::string text = kernels[call->getFunction()].substr(0, maxNameBytes) + "\n";
+    if (StringRef known; isa<ConstantInt>(length) && getConstantStringInfo(message, known, false)) {
+      text +=
+          known.take_front(std::min(cast<ConstantInt>(length)->getZExtValue(), maxMessageBytes));
+      message = ConstantPointerNull::get(builder.getPtrTy());
+      length = builder.getInt64(0);
+    }
+    auto [position, added] = positions.try_emplace(text, texts.size());
+    if (added)
+      texts += text + '\0';
+    length =
+        builder.CreateBinaryIntrinsic(Intrinsic::umin, length, builder.getInt64(maxMessageBytes));
+    SmallVector<Value *> arguments{builder.getInt32(position->second), call->getArgOperand(Site),
+                                   message, builder.CreateTrunc(length, builder.getInt32Ty())};
+    append_range(arguments, drop_begin(call->args(), FirstValue));
     arguments.resize(report->arg_size(), PoisonValue::get(builder.getInt64Ty()));
     builder.CreateCall(report, arguments);
-// ptxas takes every call to return, and would keep the kernel's registers alive across it.
-builder.CreateIntrinsic(Intrinsic::trap, {});
+    // ptxas takes every call to return, and would keep the kernel's registers alive across it.
+    builder.CreateIntrinsic(Intrinsic::trap, {});
     call->eraseFromParent();
   }
+  module.getNamedGlobal("__rutile_panic_texts")
+      ->replaceInitializer(ConstantDataArray::getString(module.getContext(), texts, false));
   panic->eraseFromParent();
 }
 

@@ -24,11 +24,29 @@ bool threadJumps(llvm::Function &function, llvm::FunctionAnalysisManager &analys
 /// Turns small copies into vector loads and stores.
 bool expandCopies(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 
+/// Moves checks above the short `if`s that they follow.
+bool raiseChecks(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Computes and compares in 32 bits what fits them.
+bool narrowIndices(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Writes as inline PTX what LLVM's instruction selection would make worse.
+bool pinInstructions(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Works out an address from an earlier one that is a whole number of rows away.
+bool shareAddresses(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Joins early returns that follow each other into one branch.
+bool mergeExits(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
 /// Joins a run of checks into one branch, so that the accesses behind them can overlap.
 bool mergeChecks(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 
 /// Uses the cheaper, aligned barrier where whole warps provably arrive together.
 bool alignBarriers(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
+/// Lowers saturating casts to the GPU's own conversion, or to what needs no library.
+bool lowerCasts(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 
 /// Writes atomic operations as PTX that keeps their ordering and scope.
 bool lowerAtomics(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);

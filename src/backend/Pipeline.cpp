@@ -14,9 +14,21 @@ namespace {
 using Transform = bool (*)(Function &, FunctionAnalysisManager &);
 
 constexpr std::pair<StringLiteral, Transform> ourPasses[] = {
-    {"rutile-kernel-facts", applyKernelFacts},     {"rutile-mark-read-only", markReadOnly},
-    {"rutile-hoist-loop-checks", hoistLoopChecks}, {"rutile-merge-checks", mergeChecks},{"rutile-unroll-strided", unrollStrided},{"rutile-thread-jumps", threadJumps},{"rutile-expand-copies", expandCopies},
-    {"rutile-align-barriers", alignBarriers},      {"rutile-lower-atomics", lowerAtomics},
+    {"rutile-kernel-facts", applyKernelFacts},
+    {"rutile-mark-read-only", markReadOnly},
+    {"rutile-hoist-loop-checks", hoistLoopChecks},
+    {"rutile-merge-checks", mergeChecks},
+    {"rutile-lower-casts", lowerCasts},
+    {"rutile-merge-exits", mergeExits},
+    {"rutile-share-addresses", shareAddresses},
+    {"rutile-raise-checks", raiseChecks},
+    {"rutile-narrow-indices", narrowIndices},
+    {"rutile-pin-instructions", pinInstructions},
+    {"rutile-unroll-strided", unrollStrided},
+    {"rutile-thread-jumps", threadJumps},
+    {"rutile-expand-copies", expandCopies},
+    {"rutile-align-barriers", alignBarriers},
+    {"rutile-lower-atomics", lowerAtomics},
 };
 
 struct OurPass : PassInfoMixin<OurPass> {
@@ -42,7 +54,7 @@ void extendPipeline(PassBuilder &builder) {
   builder.registerVectorizerStartEPCallback([=](FunctionPassManager &passes, OptimizationLevel) {
     add(passes, "loop-simplify,lcssa,rutile-hoist-loop-checks,simplifycfg,"
                 "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),loop(indvars),"
-"rutile-unroll-strided,simplifycfg");
+                "rutile-unroll-strided,simplifycfg");
   });
 }
 
@@ -96,7 +108,10 @@ void optimise(Module &module, const Options &options) {
   if (options.light)
     return stage("optimised", lightPipeline);
   stage("optimised", "function(rutile-kernel-facts),default<O3>");
-  stage("scheduled", "function(rutile-expand-copies,rutile-merge-checks,dce,rutile-align-barriers),globaldce");
+  stage("scheduled", "function(rutile-expand-copies,rutile-raise-checks,rutile-merge-checks,"
+                     "rutile-share-addresses,dce,rutile-narrow-indices,"
+                     "dce,rutile-merge-exits,simplifycfg,rutile-align-barriers,rutile-pin-"
+                     "instructions),globaldce");
 }
 
 } // namespace rutile::backend

@@ -3,8 +3,10 @@
 
 @__rutile_panic_record = addrspace(1) externally_initialized global i64 0
 @__rutile_panic_state = internal addrspace(1) global i32 0
+@__rutile_panic_texts = internal addrspace(1) constant i8 0
 
-define internal void @__rutile_report(ptr %kernel, i32 %site, ptr %message, i64 %length $PARAMETERS)
+; The record's text is the one at `%position`, and then a message that is known only at run time.
+define internal void @__rutile_report(i32 %position, i32 %site, ptr %message, i32 %length $PARAMETERS)
     noinline nounwind cold {
 entry:
   %address = load i64, ptr addrspace(1) @__rutile_panic_record
@@ -41,27 +43,21 @@ fields:
   %place.at = getelementptr i8, ptr addrspace(1) %record, i32 80
   store [6 x i32] %place, ptr addrspace(1) %place.at
   %text = getelementptr i8, ptr addrspace(1) %record, i32 104
-  br label %name
-name:                                       ; Up to its line feed, and at most 200 bytes.
-  %i = phi i32 [ 0, %fields ], [ %start, %name ]
-  %letter.from = getelementptr i8, ptr %kernel, i32 %i
-  %letter.read = load i8, ptr %letter.from
-  %long = icmp eq i32 %i, 200
-  %letter = select i1 %long, i8 10, i8 %letter.read
-  %letter.to = getelementptr i8, ptr addrspace(1) %text, i32 %i
-  store i8 %letter, ptr addrspace(1) %letter.to
-  %start = add i32 %i, 1
-  %named = icmp eq i8 %letter, 10
-  br i1 %named, label %measure, label %name, !llvm.loop !0
-measure:
-  %kept.wide = call i64 @llvm.umin.i64(i64 %length, i64 700)
-  %kept = trunc i64 %kept.wide to i32
-  %rest = getelementptr i8, ptr addrspace(1) %text, i32 %start
-  br label %test
+  %known = getelementptr i8, ptr addrspace(1) @__rutile_panic_texts, i32 %position
+  br label %letters
+letters:
+  %i = phi i32 [ 0, %fields ], [ %following, %letters ]
+  %letter.from = getelementptr i8, ptr addrspace(1) %known, i32 %i
+  %letter = load i8, ptr addrspace(1) %letter.from
+  %rest = getelementptr i8, ptr addrspace(1) %text, i32 %i
+  store i8 %letter, ptr addrspace(1) %rest
+  %following = add i32 %i, 1
+  %end = icmp eq i8 %letter, 0
+  br i1 %end, label %test, label %letters, !llvm.loop !0
 test:
-  %j = phi i32 [ 0, %measure ], [ %next, %copy ]
+  %j = phi i32 [ 0, %letters ], [ %next, %copy ]
   %byte.to = getelementptr i8, ptr addrspace(1) %rest, i32 %j
-  %more = icmp ult i32 %j, %kept
+  %more = icmp ult i32 %j, %length
   br i1 %more, label %copy, label %publish
 copy:
   %byte.from = getelementptr i8, ptr %message, i32 %j

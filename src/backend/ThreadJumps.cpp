@@ -9,21 +9,40 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/Transforms/Scalar/JumpThreading.h>
 
 using namespace llvm;
 
 namespace rutile::backend {
 
-bool threadJumps(Function &function, FunctionAnalysisManager &analyses) {
-  if (function.size() < 3)
+namespace {
+
+/// Whether a block branches on what one of its predecessors has set to a constant.
+bool branchesOnTag(BasicBlock &block) {
+  Instruction *branch = block.getTerminator();
+  if (branch->getNumSuccessors() < 2)
     return false;
-  auto updater = std::make_unique<DomTreeUpdater>(analyses.getResult<DominatorTreeAnalysis>(function),
-                                                  DomTreeUpdater::UpdateStrategy::Lazy);
+  Value *tag = branch->getOperand(0);
+  if (isa<CmpInst, TruncInst>(tag))
+    tag = cast<Instruction>(tag)->getOperand(0);
+  auto *phi = dyn_cast<PHINode>(tag);
+  return phi && any_of(phi->incoming_values(), IsaPred<Constant>);
+}
+
+} // namespace
+
+bool threadJumps(Function &function, FunctionAnalysisManager &analyses) {
+  // Elsewhere it only turns what would have been selects into divergent branches.
+  if (none_of(function, branchesOnTag))
+    return false;
+  auto updater = std::make_unique<DomTreeUpdater>(
+      analyses.getResult<DominatorTreeAnalysis>(function), DomTreeUpdater::UpdateStrategy::Lazy);
   return JumpThreadingPass().runImpl(
       function, &analyses, &analyses.getResult<TargetLibraryAnalysis>(function),
-      &analyses.getResult<TargetIRAnalysis>(function), &analyses.getResult<LazyValueAnalysis>(function),
-      &analyses.getResult<AAManager>(function), std::move(updater), nullptr, nullptr);
+      &analyses.getResult<TargetIRAnalysis>(function),
+      &analyses.getResult<LazyValueAnalysis>(function), &analyses.getResult<AAManager>(function),
+      std::move(updater), nullptr, nullptr);
 }
 
 } // namespace rutile::backend

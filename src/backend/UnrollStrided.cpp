@@ -31,7 +31,8 @@ struct Candidate {
   Value *stride;
 };
 
-std::optional<Candidate> examine(Loop &loop, ScalarEvolution &evolution, DominatorTree &dominators) {
+std::optional<Candidate> examine(Loop &loop, ScalarEvolution &evolution,
+                                 DominatorTree &dominators) {
   if (!loop.isInnermost() || !canBeCopied(loop, maxLoopSize) || !loop.isLCSSAForm(dominators) ||
       hasUnrollTransformation(&loop) != TM_Unspecified)
     return std::nullopt;
@@ -42,7 +43,8 @@ std::optional<Candidate> examine(Loop &loop, ScalarEvolution &evolution, Dominat
     return std::nullopt;
   bool counted = isa<Constant>(stride) &&
                  !isa<SCEVCouldNotCompute>(evolution.getExitCount(&loop, loop.getLoopLatch()));
-  bool loads = any_of(loop.blocks(), [](BasicBlock *block) { return any_of(*block, IsaPred<LoadInst>); });
+  bool loads =
+      any_of(loop.blocks(), [](BasicBlock *block) { return any_of(*block, IsaPred<LoadInst>); });
   return loads && !counted ? std::optional(Candidate{&loop, *counter, stride}) : std::nullopt;
 }
 
@@ -56,7 +58,8 @@ Value *safeLimit(const Candidate &candidate) {
   Value *limit = builder.CreateBinaryIntrinsic(Intrinsic::usub_sat,
                                                builder.CreateFreeze(candidate.counter.limit),
                                                builder.CreateExtractValue(span, 0));
-  return builder.CreateSelect(builder.CreateExtractValue(span, 1), ConstantInt::get(type, 0), limit);
+  return builder.CreateSelect(builder.CreateExtractValue(span, 1), ConstantInt::get(type, 0),
+                              limit);
 }
 
 void unroll(const Candidate &candidate) {
@@ -82,8 +85,8 @@ void unroll(const Candidate &candidate) {
     values.push_back(carried);
   }
   Value *counter = candidate.counter.phi->getIncomingValueForBlock(choice);
-  BranchInst *previous =
-      builder.CreateCondBr(builder.CreateICmpULT(builder.CreateFreeze(counter), limit), header, header);
+  BranchInst *previous = builder.CreateCondBr(
+      builder.CreateICmpULT(builder.CreateFreeze(counter), limit), header, header);
 
   unsigned backEdge = latch->getTerminator()->getSuccessor(0) == header ? 0 : 1;
   for (unsigned round = 0; round < factor; ++round) {

@@ -1,6 +1,7 @@
 #include "frontend/Diagnose.h"
 
 #include "backend/KernelFacts.h"
+#include "support/Files.h"
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SetVector.h>
@@ -23,14 +24,25 @@ struct Frame {
   bool users = false;
 };
 
+/// A location's file as cargo shows it: relative to the workspace, where rustc runs, if within it.
+std::string fileOf(const DILocation &location) {
+  static const Path workspace = std::filesystem::current_path();
+  Path file = Path(location.getDirectory().str()) / location.getFilename().str();
+  Path relative = file.lexically_relative(workspace);
+  return relative.empty() || *relative.begin() == ".." ? file : relative;
+}
+
 /// Whether a location is in the user's code, and not in Rust's libraries or ours.
 bool isUsers(const DILocation &location) {
   StringRef crate;
   for (const DIScope *scope = location.getScope(); scope; scope = scope->getScope())
     if (isa<DINamespace>(scope))
       crate = scope->getName();
-  StringRef file = location.getFilename();
-  return location.getLine() != 0 && !file.starts_with("/rustc/") && !file.starts_with("/rust/") &&
+  auto isRusts = [](StringRef path) {
+    return path.starts_with("/rustc/") || path.starts_with("/rust/deps");
+  };
+  return location.getLine() != 0 && !isRusts(location.getFilename()) &&
+         !isRusts(location.getDirectory()) &&
          !is_contained({"core", "alloc", "std", "cuda_device", "cutile"}, crate);
 }
 
@@ -41,7 +53,7 @@ void appendFrames(const Instruction &instruction, std::vector<Frame> &frames) {
     const DISubprogram *function = at->getScope()->getSubprogram();
     StringRef symbol = function->getLinkageName();
     frames.push_back({symbol.empty() ? function->getName().str() : rustName(symbol),
-                      {at->getFilename().str(), at->getLine(), at->getColumn()},
+                      {fileOf(*at), at->getLine(), at->getColumn()},
                       isUsers(*at)});
   }
 }

@@ -35,9 +35,9 @@ Error legalise(Module &module, const Options &options) {
   };
   stage("linked");
 
+  retarget(module);
   if (Error failure = linkLibraries(module, options.findLibdevice))
     return failure;
-  retarget(module);
   if (options.contract)
     allowContraction(module);
   if (Error failure = lowerIntrinsics(module))

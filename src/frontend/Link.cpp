@@ -30,30 +30,25 @@ Error unreadable(StringRef path, Error cause) {
                "run `cargo clean` and build again");
 }
 
-/// The bitcode that `bytes` is, or that rustc embedded in it. LLVM's own search looks only for
-/// the section that clang writes.
-Expected<MemoryBufferRef> findBitcode(MemoryBufferRef bytes) {
-  if (identify_magic(bytes.getBuffer()) == file_magic::bitcode)
-    return bytes;
-  auto object = object::ObjectFile::createObjectFile(bytes);
-  if (!object)
-    return object.takeError();
-  for (object::SectionRef section : (*object)->sections()) {
-    if (expectedToStdOptional(section.getName()) != ".llvmbc")
-      continue;
-    if (StringRef contents = expectedToStdOptional(section.getContents()).value_or("");
-        !contents.empty())
-      return MemoryBufferRef(contents, bytes.getBufferIdentifier());
-  }
-  return createStringError("no bitcode");
-}
-
 /// One module of bitcode: a device pass's output, or an object in an rlib.
 struct Unit {
   StringRef path;
   MemoryBufferRef bytes;
   bool fromDevicePass = false;
 };
+
+/// The file itself if it is bitcode, or what rustc has embedded in it; empty for native code.
+Expected<StringRef> bitcodeIn(MemoryBufferRef file) {
+  if (identify_magic(file.getBuffer()) == file_magic::bitcode)
+    return file.getBuffer();
+  auto object = object::ObjectFile::createELFObjectFile(file);
+  if (!object)
+    return object.takeError();
+  for (const object::SectionRef &section : (*object)->sections())
+    if (expectedToOptional(section.getName()) == ".llvmbc")
+      return section.getContents();
+  return "";
+}
 
 class CrateLinker {
 public:
@@ -137,13 +132,11 @@ private:
 
   Error linkUnit(size_t index) {
     const Unit &unit = units[index];
-    auto bitcode = findBitcode(unit.bytes);
-    if (!bitcode) {
-      // Native code: what it defines stays undefined, and is reported if a kernel needs it.
-      consumeError(bitcode.takeError());
-      return Error::success();
-    }
-    auto module = getLazyBitcodeModule(*bitcode, result->getContext(), true);
+    Expected<StringRef> bitcode = bitcodeIn(unit.bytes);
+    // What native code defines stays undefined, and is reported if a kernel needs it.
+    if (!bitcode || bitcode->empty())
+      return bitcode.takeError();
+    auto module = getLazyBitcodeModule({*bitcode, unit.path}, result->getContext(), true);
     if (!module)
       return module.takeError();
     if (Error failure = (*module)->materializeMetadata())

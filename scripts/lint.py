@@ -1,0 +1,117 @@
+#!/usr/bin/env python3
+"""Runs the formatters and linters over the whole checkout."""
+
+import argparse
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TIDY = "clang-tidy-22"
+
+
+def files(*patterns: str) -> list[str]:
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", *patterns]
+    names = subprocess.check_output(listing, cwd=ROOT, text=True).split("\0")
+    return sorted(name for name in names if (ROOT / name).is_file())
+
+
+def passes(*command: str) -> bool:
+    print(f"{'Checking':>12} {' '.join(command[:2])}", flush=True)
+    return subprocess.run(command, cwd=ROOT).returncode == 0
+
+
+def cache_folder() -> Path:
+    user = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("RUTILE_CACHE_DIR") or user / "rutile") / "clang-tidy"
+
+
+def own_headers(build: Path) -> dict[str, list[Path]]:
+    """For each object file, what it was built from within the checkout."""
+    inputs: dict[str, list[Path]] = {}
+    current: list[Path] = []
+    for line in subprocess.check_output(["ninja", "-t", "deps"], cwd=build, text=True).splitlines():
+        if line and not line.startswith(" "):
+            current = inputs.setdefault(line.split(": #deps")[0], [])
+        elif line and not line.lstrip().startswith("/usr/") and "/usr/" not in line:
+            current.append(Path(os.path.normpath(build / line.strip())))
+    return inputs
+
+
+def tidy(build: Path) -> bool:
+    """Runs clang-tidy on each file that has not passed before with the same inputs."""
+    inputs = own_headers(build)
+    setup = subprocess.check_output([TIDY, "--version"]).splitlines()[0]
+    setup += (ROOT / ".clang-tidy").read_bytes()
+    sources = {str(ROOT / name) for name in files("*.cpp")}
+    pending: dict[str, Path] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if entry["file"] not in sources:
+            continue
+        sources.remove(entry["file"])
+        words = shlex.split(entry["command"])
+        digest = hashlib.sha256(setup + " ".join(words).replace(str(ROOT), "").encode())
+        used = inputs.get(words[words.index("-o") + 1]) or [Path(entry["file"])]
+        for path in sorted(set(used)):
+            if path.suffix != ".pch":
+                digest.update(path.read_bytes().replace(str(ROOT).encode(), b""))
+        stamp = cache_folder() / digest.hexdigest()
+        if not stamp.exists():
+            pending[entry["file"]] = stamp
+
+    def check(source: str) -> bool:
+        command = [TIDY, "--quiet", "-p", str(build), source]
+        result = subprocess.run(command, capture_output=True, text=True)
+        if result.returncode == 0:
+            pending[source].touch()
+        else:
+            print(result.stdout or result.stderr, flush=True)
+        return result.returncode == 0
+
+    print(f"{'Checking':>12} {TIDY} on {len(pending)} changed files", flush=True)
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return all(list(pool.map(check, pending)))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a build folder in which everything is built")
+    parser.add_argument("--format", action="store_true", help="rewrite files, and check nothing")
+    arguments = parser.parse_args()
+    native = files("*.cpp", "*.h", "*.cu")
+    # These belong to no package, so cargo does not see them.
+    loose_rust = ["--edition", "2024", *files("src/*.rs", "tests/cli/shapes.rs")]
+    if arguments.format:
+        results = [
+            passes("clang-format-22", "-i", *native),
+            passes("cargo", "fmt", "--all"),
+            passes("rustfmt", *loose_rust),
+            passes("ruff", "format", "--quiet"),
+        ]
+    else:
+        typed = [name for name in files("*.py") if not name.startswith("tests/")]
+        results = [
+            passes("clang-format-22", "--dry-run", "--Werror", *native),
+            passes("cargo", "fmt", "--all", "--check"),
+            passes("rustfmt", "--check", *loose_rust),
+            passes("ruff", "format", "--quiet", "--diff"),
+            passes("ruff", "check", "--quiet"),
+            # A suite's folder may have a hyphen, so each folder is a root of its own.
+            *(
+                passes("mypy", "--no-error-summary", *(n for n in typed if Path(n).parent == folder))
+                for folder in sorted({Path(name).parent for name in typed})
+            ),
+            passes("cargo", "clippy", "-q", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"),
+            tidy(arguments.build.resolve()),
+        ]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# Installs what is missing, for ./dev. Debian's packages go to the system; all else goes to a
+# cache outside the checkout.
+
+cache=${RUTILE_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/rutile}
+cuda=$cache/cuda-13.0/nvidia/cu13
+export PATH=$PATH:$HOME/.cargo/bin
+
+oldest_rust=1.89
+compiler_packages=(ca-certificates ccache clang-22 cmake g++ libmlir-22-dev libzstd-dev lld-22
+  llvm-22-dev mlir-22-tools ninja-build nlohmann-json3-dev python3 python3-venv zlib1g-dev)
+test_packages=(clang-format-22 clang-tidy-22 git libclang-rt-22-dev libgmock-dev libgtest-dev
+  llvm-22-tools)
+# NVIDIA's own wheels. nvcc is for the tests' and benchmarks' baselines.
+cuda_wheels=(nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-crt==13.0.88
+  nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85)
+python_tools=(lit==23.1.8 mypy==2.5.0 pytest==9.2.0 ruff==0.17.8)
+
+say() { printf '%12s %s\n' "$1" "$2" >&2; }
+fail() {
+  echo "error: $1" >&2
+  exit 1
+}
+
+is_debian_12() { grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; }
+
+need_packages() {
+  local package missing=() sudo=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+    sudo=(sudo)
+  fi
+  say Installing "Debian packages: ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# On other systems, says what is missing.
+need_programs() {
+  local program missing=()
+  for program in "$@"; do command -v "$program" >/dev/null || missing+=("$program"); done
+  ((${#missing[@]})) || return 0
+  fail "missing: ${missing[*]}. Only on Debian 12 does ./dev install system packages; here, install
+       LLVM, MLIR, clang and lld 22 with their development files, CMake 3.25, Ninja, Python 3.11
+       with venv, nlohmann-json, zlib, zstd and Rust $oldest_rust or later; and for the tests,
+       GoogleTest, clang-format and clang-tidy 22, and FileCheck"
+}
+
+has_rust() {
+  local found
+  found=$(rustc -V 2>/dev/null | cut -d' ' -f2) && command -v cargo >/dev/null &&
+    printf '%s\n' "$oldest_rust" "$found" | sort -CV
+}
+
+need_rust() {
+  has_rust && return
+  if command -v rustup >/dev/null || ! is_debian_12; then
+    fail "Rust $oldest_rust or later is needed; run \`rustup default 1.95.0\`"
+  fi
+  need_packages rustc-web cargo-web
+  has_rust || fail "an older rustc comes first on PATH; remove it, or use rustup"
+}
+
+need_python_environment() {
+  [[ -x $cache/python/bin/pip ]] || python3 -m venv "$cache/python"
+}
+
+need_cuda() {
+  [[ -x $cuda/bin/ptxas && -e $cuda/nvvm/libdevice/libdevice.10.bc ]] && return
+  say Installing "CUDA 13.0 tools in $cache/cuda-13.0: ${cuda_wheels[*]}"
+  need_python_environment
+  # An interrupted download must not look like a finished one.
+  rm -rf "$cache/cuda-13.0" "$cache/cuda-13.0.partial"
+  "$cache/python/bin/pip" install -q --no-deps --target "$cache/cuda-13.0.partial" "${cuda_wheels[@]}"
+  mv "$cache/cuda-13.0.partial" "$cache/cuda-13.0"
+}
+
+need_compiler() {
+  if is_debian_12; then
+    need_packages "${compiler_packages[@]}" "$@"
+  else
+    need_programs clang++-22 cmake ninja python3
+  fi
+  need_rust
+  need_cuda
+}
+
+need_test_tools() {
+  need_compiler "${test_packages[@]}"
+  need_programs clang-format-22 clang-tidy-22 git
+  if ! cargo clippy -V &>/dev/null || ! cargo fmt --version &>/dev/null; then
+    if command -v rustup >/dev/null; then
+      say Installing "clippy and rustfmt"
+      rustup component add clippy rustfmt
+    else
+      need_packages rust-web-clippy rustfmt-web
+    fi
+  fi
+  if [[ $(cat "$cache/python/tools" 2>/dev/null) != "${python_tools[*]}" ]]; then
+    say Installing "Python tools in $cache/python: ${python_tools[*]}"
+    need_python_environment
+    "$cache/python/bin/pip" install -q "${python_tools[@]}"
+    echo "${python_tools[*]}" >"$cache/python/tools"
+  fi
+  export PATH=$cache/python/bin:$PATH
+}

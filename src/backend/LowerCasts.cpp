@@ -1,0 +1,66 @@
+// Rust's `as` from a float to an integer saturates. LLVM spells that out with comparisons even
+// where the GPU's own conversion does the same, and for 128 bits it asks for a library.
+#include "backend/Passes.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+#include <cmath>
+
+using namespace llvm;
+
+namespace rutile::backend {
+namespace {
+
+Value *saturateWide(IRBuilder<> &builder, Value *value, IntegerType *type, bool isSigned) {
+  unsigned bits = type->getBitWidth();
+  APInt least = isSigned ? APInt::getSignedMinValue(bits) : APInt::getMinValue(bits);
+  APInt most = isSigned ? APInt::getSignedMaxValue(bits) : APInt::getMaxValue(bits);
+  // A power of two, or infinity where the float's type has none so large.
+  double beyond = std::ldexp(1.0, isSigned ? bits - 1 : bits);
+  auto bound = [&](double number) { return ConstantFP::get(value->getType(), number); };
+
+  Value *result = isSigned ? builder.CreateFPToSI(value, type) : builder.CreateFPToUI(value, type);
+  auto unless = [&](Value *condition, const APInt &instead) {
+    result = builder.CreateSelect(condition, builder.getInt(instead), result);
+  };
+  unless(builder.CreateFCmpOGE(value, bound(beyond)), most);
+  unless(builder.CreateFCmpOLE(value, bound(isSigned ? -beyond : 0)), least);
+  unless(builder.CreateFCmpUNO(value, value), APInt::getZero(bits));
+  return result;
+}
+
+Value *lowered(IntrinsicInst &cast) {
+  bool isSigned = cast.getIntrinsicID() == Intrinsic::fptosi_sat;
+  auto *type = dyn_cast<IntegerType>(cast.getType());
+  if (!type || (!isSigned && cast.getIntrinsicID() != Intrinsic::fptoui_sat))
+    return nullptr;
+  IRBuilder<> builder(&cast);
+  Value *value = cast.getArgOperand(0);
+  if (type->getBitWidth() > 64)
+    return saturateWide(builder, value, type, isSigned);
+  // Only between these two types does the GPU turn NaN into 0.
+  if (type->getBitWidth() == 32 && value->getType()->isFloatTy())
+    return builder.CreateIntrinsic(isSigned ? Intrinsic::nvvm_f2i_rz : Intrinsic::nvvm_f2ui_rz,
+                                   value);
+  return nullptr;
+}
+
+} // namespace
+
+bool lowerCasts(Function &function, FunctionAnalysisManager &) {
+  bool changed = false;
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    auto *cast = dyn_cast<IntrinsicInst>(&instruction);
+    if (Value *replacement = cast ? lowered(*cast) : nullptr) {
+      cast->replaceAllUsesWith(replacement);
+      cast->eraseFromParent();
+      changed = true;
+    }
+  }
+  return changed;
+}
+
+} // namespace rutile::backend

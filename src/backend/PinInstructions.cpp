@@ -1,0 +1,111 @@
+// Patterns of every Rust kernel that LLVM makes worse. As inline PTX they are closed to its
+// instruction selection, and still open to ptxas.
+#include "backend/Passes.h"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace rutile::backend {
+namespace {
+
+Value *pure(Instruction &before, Type *result, StringRef text, StringRef constraints,
+            ArrayRef<Value *> operands) {
+  SmallVector<Type *> types;
+  for (Value *operand : operands)
+    types.push_back(operand->getType());
+  auto *type = FunctionType::get(result, types, false);
+  CallInst *call =
+      IRBuilder<>(&before).CreateCall(InlineAsm::get(type, text, constraints, false), operands);
+  call->setDoesNotAccessMemory();
+  call->setDoesNotThrow();
+  call->addFnAttr(Attribute::WillReturn);
+  return call;
+}
+
+bool isWideOrder(Value *value) {
+  auto *compare = dyn_cast<ICmpInst>(value);
+  return compare && compare->isRelational() && compare->getOperand(0)->getType()->isIntegerTy(64);
+}
+
+/// `i < a && i < b` would become `i < min(a, b)`, and a 64-bit minimum is four instructions.
+Value *pinLogic(Instruction &instruction) {
+  Value *left = nullptr, *right = nullptr;
+  if (!instruction.getType()->isIntegerTy(1) ||
+      !match(&instruction, m_LogicalOp(m_Value(left), m_Value(right))) ||
+      !(isWideOrder(left) || isWideOrder(right)))
+    return nullptr;
+  return pure(instruction, instruction.getType(),
+              match(&instruction, m_LogicalAnd()) ? "and.pred $0, $1, $2;" : "or.pred $0, $1, $2;",
+              "=b,b,b", {left, right});
+}
+
+/// `block * 256 + thread` would become a multiplication and an `or`, which do not fuse.
+Value *pinGlobalIndex(Instruction &instruction) {
+  Value *block = nullptr, *thread = nullptr;
+  uint64_t shift = 0;
+  if (!instruction.getType()->isIntegerTy(64) ||
+      !match(&instruction, m_c_DisjointOr(m_Shl(m_ZExt(m_Value(block)), m_ConstantInt(shift)),
+                                          m_Value(thread))) ||
+      !block->getType()->isIntegerTy(32) || shift >= 32 || isa<Constant>(thread))
+    return nullptr;
+  return pure(instruction, instruction.getType(),
+              "mad.wide.u32 $0, $1, " + std::to_string(1U << shift) + ", $2;", "=l,r,l",
+              {block, thread});
+}
+
+/// ptxas moves a read-only load into the branch that uses it, even past a barrier, where it is
+/// waited for in full. It cannot move an ordinary load, which one through an opaque address is.
+bool pinEarlyLoad(LoadInst &load, ArrayRef<Instruction *> barriers, DominatorTree &dominators) {
+  auto *parameter = dyn_cast<Argument>(getUnderlyingObject(load.getPointerOperand()));
+  auto separates = [&](Instruction *barrier) {
+    return dominators.dominates(&load, barrier) && all_of(load.users(), [&](User *user) {
+             return dominators.properlyDominates(barrier->getParent(),
+                                                 cast<Instruction>(user)->getParent());
+           });
+  };
+  if (!parameter || !parameter->hasNoAliasAttr() || !parameter->onlyReadsMemory() ||
+      none_of(barriers, separates))
+    return false;
+  IRBuilder<> builder(&load);
+  Value *address = builder.CreateAddrSpaceCast(load.getPointerOperand(),
+                                               builder.getPtrTy(NVPTXAS::ADDRESS_SPACE_GLOBAL));
+  load.setOperand(0, pure(load, address->getType(), "mov.b64 $0, $1;", "=l,l", address));
+  return true;
+}
+
+} // namespace
+
+bool pinInstructions(Function &function, FunctionAnalysisManager &analyses) {
+  SmallVector<Instruction *> barriers;
+  for (Instruction &instruction : instructions(function))
+    if (auto *call = dyn_cast<CallInst>(&instruction);
+        call && call->getCalledOperand()->getName().starts_with("llvm.nvvm.barrier.cta.sync"))
+      barriers.push_back(call);
+  auto &dominators = analyses.getResult<DominatorTreeAnalysis>(function);
+  bool changed = false;
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    if (auto *load = dyn_cast<LoadInst>(&instruction);
+        load && function.getCallingConv() == CallingConv::PTX_Kernel)
+      changed |= pinEarlyLoad(*load, barriers, dominators);
+
+    Value *pinned = pinLogic(instruction);
+    if (!pinned)
+      pinned = pinGlobalIndex(instruction);
+    if (!pinned)
+      continue;
+    instruction.replaceAllUsesWith(pinned);
+    instruction.eraseFromParent();
+    changed = true;
+  }
+  return changed;
+}
+
+} // namespace rutile::backend

@@ -1,0 +1,79 @@
+//! Kernels whose PTX test_compiler.py reads.
+
+use cuda_device::atomic::{AtomicOrdering, DeviceAtomicU32};
+use cuda_device::*;
+
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+struct Four([f32; 4]);
+
+// has 1: bar(rier)?\.sync
+// has 1: bar\.sync
+#[kernel]
+fn guarded(input: &[f32], out: &mut [f32]) {
+    static mut TILE: SharedArray<f32, 1024> = SharedArray::UNINIT;
+    let i = threadIdx_x() as usize;
+    let inside = i < input.len();
+    if inside {
+        unsafe { TILE[i] = input[i] };
+    }
+    sync_threads();
+    if inside {
+        out[i] = unsafe { TILE[i ^ 1] };
+    }
+}
+
+// has 1: ld\.global
+// has 1: ld\.global\.nc\.v(4\.b32|2\.b64)
+// has 1: st\.global
+// has 1: st\.global\.v(4\.b32|2\.b64)
+#[kernel]
+fn copy_four(input: &[Four], mut out: DisjointSlice<Four>) {
+    if let Some((out, i)) = out.get_mut_indexed() {
+        *out = input[i.get()];
+    }
+}
+
+// has 0: \.local
+#[kernel]
+fn first_few(k: usize, word: u32, mut out: DisjointSlice<u32>) {
+    if let Some((out, _)) = out.get_mut_indexed() {
+        *out = [3, 5, 7, 11].iter().take(k).sum();
+        for byte in word.to_le_bytes() {
+            *out ^= warp::shuffle_xor(byte.into(), 1);
+        }
+    }
+}
+
+// has 0: trap
+// has 1: \.reqntid 128, 1, 1
+// has 0: %ntid|\.y|\.z
+#[kernel]
+#[launch_contract(domain = 1, block = (128, 1, 1), requires = (input.len() == out.len()))]
+fn proved(input: &[u32], mut out: DisjointSlice<u32>) {
+    static mut TILE: SharedArray<u32, 128> = SharedArray::UNINIT;
+    unsafe { TILE[threadIdx_x() as usize] = 1 };
+    if let Some((out, i)) = out.get_mut_indexed() {
+        *out = input[i.get()];
+    }
+}
+
+// has 0: trap
+// has 1: \.maxntid 64
+// has 1: \.minnctapersm 3
+#[kernel(unchecked_indexing)]
+#[launch_bounds(64, 3)]
+fn unchecked(input: &[u32], at: usize, out: &mut [u32]) {
+    out[0] = input[at];
+}
+
+// has 1: atom\.release\.gpu\.global\.exch
+// has 1: atom\.acquire\.gpu\.global\.exch
+// has 0: \.nc
+#[kernel]
+fn message(flag: &[DeviceAtomicU32], cells: &[core::cell::Cell<u32>], out: &mut [u32]) {
+    flag[0].swap(1, AtomicOrdering::Release);
+    out[0] = flag[1].swap(0, AtomicOrdering::Acquire) + cells[0].get();
+}
+
+fn main() {}

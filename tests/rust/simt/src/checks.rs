@@ -1,0 +1,117 @@
+//! The passes that hoist, merge and narrow bounds checks change no result. `panics.rs` has the
+//! cases that fail.
+
+use crate::{Gpu, blocks, same_as_host, words};
+
+/// Patterns of access, each over `data` with two numbers that the compiler does not know.
+pub fn pattern(which: u32, data: &[u32], a: usize, b: usize) -> u32 {
+    let mix = |sum: u32, value: u32| sum.wrapping_mul(31).wrapping_add(value);
+    let (small_a, small_b) = (a as u32, b as u32);
+    match which {
+        0 => (0..a).fold(0, |sum, i| mix(sum, data[i.wrapping_mul(b).wrapping_add(3)])),
+        1 => (0..a).rev().fold(0, |sum, i| mix(sum, data[i.wrapping_add(b)])),
+        2 => {
+            let (mut i, mut sum) = (a, 0);
+            while i < 90 {
+                sum = mix(sum, data[i + 10]);
+                i = i.wrapping_add(b | 1);
+            }
+            sum
+        }
+        3 => {
+            let width = small_b as usize;
+            let around = [
+                a,
+                a.wrapping_sub(1),
+                a.wrapping_add(1),
+                a.wrapping_sub(width),
+                a.wrapping_add(width),
+            ];
+            around.into_iter().fold(0, |sum, i| mix(sum, data[i]))
+        }
+        4 => (0..small_a).fold(0, |sum, i| mix(sum, data[i.wrapping_mul(small_b) as usize])),
+        // The check that would fail is never reached.
+        5 => (0..a)
+            .filter(|i| i % 8 == 0)
+            .take(5)
+            .fold(0, |sum, i| mix(sum, data[i.wrapping_add(b)])),
+        _ => (0..a).take_while(|&i| data[i] % 16 != small_b % 16).count() as u32,
+    }
+}
+
+pub fn data() -> Vec<u32> {
+    words(10, 100).into_iter().map(|word| word as u32).collect()
+}
+
+#[cuda_host::cuda_module]
+pub mod kernels {
+    use cuda_device::{DisjointSlice, kernel};
+
+    #[kernel]
+    pub fn access(data: &[u32], cases: &[(u32, usize, usize)], mut out: DisjointSlice<u32>) {
+        if let Some((out, index)) = out.get_mut_indexed() {
+            let (which, a, b) = cases[index.get()];
+            *out = super::pattern(which, data, a, b);
+        }
+    }
+
+    #[kernel(unchecked_indexing)]
+    pub fn unchecked(data: &[u32], at: usize, mut out: DisjointSlice<u32>) {
+        if let Some((out, _)) = out.get_mut_indexed() {
+            *out = data[at];
+        }
+    }
+}
+
+#[test]
+fn accesses_that_stay_in_bounds_give_the_hosts_values() {
+    let data = data();
+    let numbers = [0, 1, 2, 3, 7, 10, 33, 49, 50, 89, 96, 97, 98, 99, 100, 200];
+    let steps =
+        numbers.into_iter().chain([usize::MAX, usize::MAX - 4, 1 << 32, (1 << 32) + 1, 1 << 63]);
+    let (mut cases, mut expected) = (Vec::new(), Vec::new());
+    for (a, b) in steps.flat_map(|b| numbers.map(|a| (a, b))) {
+        for which in 0..7 {
+            if let Ok(value) = std::panic::catch_unwind(|| pattern(which, &data, a, b)) {
+                cases.push((which, a, b));
+                expected.push(value);
+            }
+        }
+    }
+    assert!(cases.len() > 1000);
+
+    let gpu = Gpu::new();
+    let module = kernels::load(&gpu.context).unwrap();
+    let (config, mut out) = (blocks(cases.len().div_ceil(64) as u32, 64), gpu.zeros(cases.len()));
+    // SAFETY: any launch along x will do.
+    unsafe {
+        module.access(&gpu.stream, config, &gpu.upload(&data), &gpu.upload(&cases), &mut out)
+    }
+    .unwrap();
+    for ((case, got), expected) in cases.iter().zip(gpu.download(&out)).zip(expected) {
+        assert_eq!(got, expected, "for {case:?}");
+    }
+}
+
+#[test]
+fn unchecked_indexing_reads_the_same_element() {
+    let gpu = Gpu::new();
+    let module = kernels::load(&gpu.context).unwrap();
+    let mut out = gpu.zeros(1);
+    // SAFETY: the index is in bounds.
+    unsafe { module.unchecked(&gpu.stream, blocks(1, 1), &gpu.upload(&[4, 5, 6]), 2, &mut out) }
+        .unwrap();
+    assert_eq!(gpu.download(&out), [6]);
+}
+
+#[test]
+fn narrowed_arithmetic_keeps_its_carries() {
+    let edges = [0, 1, 0xffff, 0x1_0000, 0x7fff_ffff, 0x8000_0000, u32::MAX - 1, u32::MAX];
+    let pairs: Vec<_> = edges.iter().flat_map(|&a| edges.map(|b| (a, b))).collect();
+    same_as_host(&pairs, |(a, b)| {
+        let (a, b, short) = (u64::from(a), u64::from(b), u64::from(a >> 16));
+        let tests =
+            [a == b.wrapping_sub(1), a + 1 == b, (a as i64) < b as i64 - 1, short * 0x1_0001 < b];
+        ([a + b, short * (b >> 16), short << 16, short << 17], tests.map(u8::from))
+    });
+}

@@ -1,0 +1,108 @@
+//! A panic reaches the host with its message. It also ends the context, so each case runs in a
+//! process of its own.
+
+use crate::checks::{data, kernels, pattern};
+use crate::{Gpu, blocks, generic};
+use std::hint::black_box;
+use std::panic::{UnwindSafe, catch_unwind};
+use std::process::Command;
+
+const CASE: &str = "SIMT_TEST_PANIC_CASE";
+
+/// Runs `case(0)` to `case(count - 1)`, each in a new process that runs only the calling test.
+fn in_processes(count: usize, case: impl Fn(usize)) {
+    if let Ok(index) = std::env::var(CASE) {
+        return case(index.parse().unwrap());
+    }
+    let test = std::thread::current().name().unwrap().to_owned();
+    for index in 0..count {
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        let output = child.args([&test, "--exact"]).env(CASE, index.to_string()).output().unwrap();
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert!(text.contains("1 passed"), "case {index}: {text}");
+    }
+}
+
+/// The location and message of the host's panic in `f`.
+fn on_host<T>(f: impl FnOnce() -> T + UnwindSafe) -> String {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::panic::set_hook(Box::new(move |info| sender.send(info.to_string()).unwrap()));
+    assert!(catch_unwind(f).is_err());
+    drop(std::panic::take_hook());
+    receiver.recv().unwrap().replacen(":\n", ": ", 1)
+}
+
+#[track_caller]
+fn assert_starts_with(text: &str, start: &str) {
+    assert!(text.starts_with(start), "\n   got: {text}\nwanted: {start}");
+}
+
+fn failing(which: usize, i: usize) -> u32 {
+    #[inline(never)]
+    #[track_caller]
+    fn blames_caller(i: usize) {
+        assert!(i < 9, "{i} is too large");
+    }
+    let values = black_box(&[1u32, 2, 3, 4][..]);
+    let missing = values.get(i).copied();
+    match which {
+        0 => return values[i],
+        1 => return missing.unwrap(),
+        2 => return missing.expect("a value"),
+        3 => return 7 / (i as u32 - 9),
+        4 => assert!(i < 9),
+        5 => assert_eq!(i as i32 - 10, 3),
+        6 => panic!("{i} {} {:x} {} {}", i as f32 / 4.0, i + 246, i == 9, -(i as i8)),
+        7 => blames_caller(i),
+        8 => unreachable!(),
+        9 => return values[..i][0],
+        _ => panic!("\"quoted\" %s \\ é"),
+    }
+    0
+}
+
+#[test]
+fn panics_read_like_the_hosts() {
+    in_processes(11, |which| {
+        let gpu = Gpu::new();
+        let module = generic::load(&gpu.context).unwrap();
+        let inputs: Vec<usize> = (0..128).map(|thread| if thread == 70 { 9 } else { 0 }).collect();
+        let (input, mut output) = (gpu.upload(&inputs), gpu.zeros(128));
+        let f = move |i| if i == 0 { 0 } else { failing(which, i) };
+        // SAFETY: any launch along x will do.
+        unsafe { module.map(&gpu.stream, blocks(2, 64), f, &input, &mut output) }.unwrap();
+        let wanted =
+            format!("kernel 'map' {}\nin block (1, 0, 0), thread (6, 0, 0)\n", on_host(|| f(9)));
+        assert_starts_with(&gpu.stream.synchronize().unwrap_err().to_string(), &wanted);
+    });
+}
+
+#[test]
+fn the_first_access_out_of_bounds_is_the_one_reported() {
+    const MAX: usize = usize::MAX;
+    let cases = [
+        (0, 50, 2),
+        (0, 3, 1 << 63),
+        (0, 5, MAX),
+        (1, 10, 91),
+        (1, 10, MAX),
+        (3, 0, 0),
+        (3, 99, 1),
+        (3, 5, 6),
+        (3, 90, 10),
+        (3, MAX, 1),
+        (4, 3, 1 << 31),
+        (5, 40, 68),
+    ];
+    in_processes(cases.len(), |index| {
+        let (gpu, data, (which, a, b)) = (Gpu::new(), data(), cases[index]);
+        let module = kernels::load(&gpu.context).unwrap();
+        // Many threads panic at once.
+        let (on_device, all, mut out) =
+            (gpu.upload(&data), gpu.upload(&[cases[index]; 256]), gpu.zeros(256));
+        // SAFETY: any launch along x will do.
+        unsafe { module.access(&gpu.stream, blocks(4, 64), &on_device, &all, &mut out) }.unwrap();
+        let wanted = format!("kernel 'access' {}\n", on_host(|| pattern(which, &data, a, b)));
+        assert_starts_with(&gpu.stream.synchronize().unwrap_err().to_string(), &wanted);
+    });
+}

@@ -1,0 +1,1 @@
+rutile_unit_test(bundle-tests SOURCES BundleTest.cpp LIBRARIES rutile_bundle)
