@@ -8,9 +8,7 @@ include(cmake/Testing.cmake)
 
 # One target for each folder; docs/architecture.md says which may use which.
 foreach(folder support target bundle frontend backend tile jit runtime sim build compile cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
 if(BUILD_TESTING)

@@ -104,10 +104,12 @@ def main() -> int:
             passes("ruff", "check", "--quiet"),
             # A suite's folder may have a hyphen, so each folder is a root of its own.
             *(
-                passes("mypy", "--no-error-summary", *(n for n in typed if Path(n).parent == folder))
+                passes(
+                    "mypy", "--no-error-summary", *(n for n in typed if Path(n).parent == folder)
+                )
                 for folder in sorted({Path(name).parent for name in typed})
             ),
-            passes("cargo", "clippy", "-q", "--locked", "--workspace", "--all-targets", "--", "-Dwarnings"),
+            passes("cargo", "clippy", "-q", "--workspace", "--all-targets", "--", "-Dwarnings"),
             tidy(arguments.build.resolve()),
         ]
     return 0 if all(results) else 1

@@ -46,16 +46,12 @@ const Target &nvptx() {
   return *target;
 }
 
-/// Turns off passes of the back end that have no option for it; each asks the context's gate.
-class SkipHarmfulPasses : public OptPassGate {
+/// LLVM 22's straight-line strength reduction miscompiles, among others, Rust's stable sort. No
+/// option turns it off, but every optional pass asks the context's gate.
+class SkipStrengthReduction : public OptPassGate {
 public:
   bool isEnabled() const override { return true; }
-  bool shouldRunPass(StringRef pass, StringRef) const override {
-    // In LLVM 22, the first miscompiles Rust's stable sort, among others. The others move a load
-    // down to its use, even past barriers, so that nothing hides its latency.
-    return !is_contained(
-        {"Straight line strength reduction", "Code sinking", "Machine code sinking"}, pass);
-  }
+  bool shouldRunPass(StringRef pass, StringRef) const override { return pass != "slsr"; }
 };
 
 /// Keeps the back end's errors, which would otherwise end the process.
@@ -138,7 +134,7 @@ Expected<std::string> emitPtx(Module &module, const Options &options) {
   passes.add(new TargetLibraryInfoWrapperPass(module.getTargetTriple()));
   machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile);
 
-  static SkipHarmfulPasses gate;
+  static SkipStrengthReduction gate;
   LLVMContext &context = module.getContext();
   context.setOptPassGate(gate);
   std::unique_ptr<DiagnosticHandler> handler = context.getDiagnosticHandler();

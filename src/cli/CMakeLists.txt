@@ -28,6 +28,6 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/rutile)
 
 # All that a SIMT program needs, and nothing that only tile programs or tests do.
 add_custom_target(simt DEPENDS rutile-rustc rutile-compile cargo-rutile rutile_runtime
-                  $<TARGET_NAME_IF_EXISTS:rutile_sim>)
+                  rutile_sim)
 # All that is installed.
-add_custom_target(products DEPENDS simt $<TARGET_NAME_IF_EXISTS:rutile_jit>)
+add_custom_target(products DEPENDS simt rutile_jit)

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(rutile_frontend STATIC ${sources})
 target_link_libraries(rutile_frontend PUBLIC rutile_backend rutile_support rutile_llvm
-                      $<TARGET_NAME_IF_EXISTS:rutile_tile_entry>)
+                      rutile_tile_entry)
 set_source_files_properties(Libraries.cpp PROPERTIES COMPILE_OPTIONS -Wno-c23-extensions)

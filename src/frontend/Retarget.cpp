@@ -57,9 +57,7 @@ void retargetBody(Function &function) {
     auto *call = dyn_cast<CallInst>(&instruction);
     if (!call)
       continue;
-    // libdevice's assembly is PTX already.
-    StringRef name = function.getName();
-    if (call->isInlineAsm() && !name.starts_with("__nv_") && !name.starts_with("__internal_"))
+    if (call->isInlineAsm())
       retargetAssembly(*call);
     if (!isa<IntrinsicInst>(call)) {
       call->setCallingConv(CallingConv::C);

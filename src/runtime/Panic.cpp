@@ -2,7 +2,7 @@
 
 #include "runtime/Bundle.h"
 #include "rutile/module.h"
-#include "support/Files.h"
+#include "support/Text.h"
 #include "support/PerThread.h"
 
 #include <bit>

@@ -1,6 +1,8 @@
 // Whole-file reads and writes, and where this installation keeps things.
 #pragma once
 
+#include "support/Text.h"
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -19,12 +21,6 @@ std::string readFile(const Path &path);
 
 /// Replaces `path` in one step, so that no reader sees half of it. Creates its folder.
 void writeFile(const Path &path, std::string_view contents);
-
-/// The pieces of `text` between `separator`s, without the empty ones.
-std::vector<std::string> split(std::string_view text, char separator);
-
-/// `text` as a string of JSON or TOML.
-std::string quote(std::string_view text);
 
 /// The value of an environment variable; empty if it is unset or blank.
 std::optional<std::string> environment(const char *name);

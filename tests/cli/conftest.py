@@ -18,16 +18,22 @@ class Project:
         self.folder, self.prefix, self.target = folder, prefix, target
 
     def run(self, *command, check=True, **variables):
-        environment = {k: v for k, v in os.environ.items() if not k.startswith(("RUSTC_", "CARGO_T"))}
+        environment = {
+            k: v for k, v in os.environ.items() if not k.startswith(("RUSTC_", "CARGO_T"))
+        }
         environment |= {
             "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ['PATH']}",
             "CARGO_TARGET_DIR": str(self.target),
             "CARGO_TERM_COLOR": "never",
-            "CARGO_PROFILE_DEV_DEBUG": environment.get("CARGO_PROFILE_DEV_DEBUG", "line-tables-only"),
+            "CARGO_PROFILE_DEV_DEBUG": environment.get(
+                "CARGO_PROFILE_DEV_DEBUG", "line-tables-only"
+            ),
             "RUTILE_DEVICE": "sim",
             **variables,
         }
-        result = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
+        result = subprocess.run(
+            command, cwd=self.folder, env=environment, capture_output=True, text=True
+        )
         assert (result.returncode == 0) == check, result.stdout + result.stderr
         return result
 
@@ -52,7 +58,9 @@ def checkout():
 @pytest.fixture(scope="session")
 def outside(tmp_path_factory):
     folder = tmp_path_factory.mktemp("with space")
-    subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "first"], check=True, capture_output=True)
+    subprocess.run(
+        ["cmake", "--install", BUILD, "--prefix", folder / "first"], check=True, capture_output=True
+    )
     (folder / "first").rename(folder / "moved here")
     yield Project(folder, folder / "moved here", folder / "target")
     shutil.rmtree(folder)

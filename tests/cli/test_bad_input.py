@@ -28,7 +28,10 @@ def test_missing_tools(project, tmp_path):
 
 def test_a_rustc_that_is_too_new(project):
     real = shutil.which("rustc")
-    project.write("future/rustc", f"#!/bin/sh\n'{real}' \"$@\" | sed 's/^LLVM version: .*/LLVM version: 99.1.0/'\n")
+    project.write(
+        "future/rustc",
+        f"#!/bin/sh\n'{real}' \"$@\" | sed 's/^LLVM version: .*/LLVM version: 99.1.0/'\n",
+    )
     (project.folder / "future/rustc").chmod(0o755)
     errors = project.rutile("build", check=False, RUSTC=str(project.folder / "future/rustc")).stderr
     assert "uses LLVM 99.1.0, but Rutile" in errors and "use an older Rust" in errors
@@ -37,7 +40,11 @@ def test_a_rustc_that_is_too_new(project):
 def test_a_damaged_bundle(project):
     project.rutile("build")
     program = project.folder / "damaged"
-    program.write_bytes((project.target / "debug" / project.name).read_bytes().replace(b".entry add(", b".entry sub("))
+    program.write_bytes(
+        (project.target / "debug" / project.name)
+        .read_bytes()
+        .replace(b".entry add(", b".entry sub(")
+    )
     program.chmod(0o755)
     message = "the kernel bundle is damaged (its checksum does not match); build the program again"
     assert message in only_error(project.run(program, check=False))
@@ -45,8 +52,12 @@ def test_a_damaged_bundle(project):
 
 
 def test_no_image_for_the_gpu(project):
-    error = only_error(project.rutile("run", "--arch", "sm_90", check=False, RUTILE_DEVICE="sim:sm_80,driver=470"))
-    assert "sm_80 GPU, whose driver has CUDA 11.4" in error and "build it with `--arch sm_80`" in error
+    error = only_error(
+        project.rutile("run", "--arch", "sm_90", check=False, RUTILE_DEVICE="sim:sm_80,driver=470")
+    )
+    assert (
+        "sm_80 GPU, whose driver has CUDA 11.4" in error and "build it with `--arch sm_80`" in error
+    )
 
 
 def test_a_broken_contract(project):

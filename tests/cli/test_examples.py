@@ -6,12 +6,18 @@ import pytest
 from conftest import ROOT
 
 EXAMPLES = sorted(path.parent.name for path in ROOT.glob("examples/*/Cargo.toml"))
-SIMT = [name for name in EXAMPLES if "cutile" not in (ROOT / "examples" / name / "Cargo.toml").read_text()]
+SIMT = [
+    name
+    for name in EXAMPLES
+    if "cutile" not in (ROOT / "examples" / name / "Cargo.toml").read_text()
+]
 
 
 def cuda_tool(name):
     script = 'source scripts/setup.sh; echo "$cuda"'
-    return f"{subprocess.check_output(['bash', '-c', script], cwd=ROOT, text=True).strip()}/bin/{name}"
+    return (
+        f"{subprocess.check_output(['bash', '-c', script], cwd=ROOT, text=True).strip()}/bin/{name}"
+    )
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -35,6 +41,8 @@ def test_assembles_for_every_generation_and_runs_on_the_oldest(checkout, name):
 
 def test_the_benchmarks_kernels_are_right(checkout, tmp_path):
     peers = tmp_path / "peers.ptx"
-    checkout.run(cuda_tool("nvcc"), "-O3", "-arch=sm_90", "-ptx", "-o", peers, "bench/simt/peers.cu")
+    checkout.run(
+        cuda_tool("nvcc"), "-O3", "-arch=sm_90", "-ptx", "-o", peers, "bench/simt/peers.cu"
+    )
     output = checkout.rutile("run", "-p", "bench-simt", "--", peers, "--check").stdout
     assert output.count("both kernels give the reference's values") == 10

@@ -9,7 +9,10 @@ SUM = "= [11.0, 22.0, 33.0]"
 
 
 def images(project):
-    return {path.name: path.stat().st_mtime_ns for path in project.target.glob("debug/deps/rutile/cache/*")}
+    return {
+        path.name: path.stat().st_mtime_ns
+        for path in project.target.glob("debug/deps/rutile/cache/*")
+    }
 
 
 def test_new_works_with_both_tools(project):
@@ -61,7 +64,9 @@ def test_settings_rebuild_the_kernels(project):
 
 
 def test_ptx_is_loaded_by_name(project):
-    load = f'unsafe {{ kernels::from_module(context.load_module_from_file("{project.name}.ptx")?)? }}'
+    load = (
+        f'unsafe {{ kernels::from_module(context.load_module_from_file("{project.name}.ptx")?)? }}'
+    )
     project.replace("src/main.rs", "kernels::load(&context)?", load)
     assert SUM in project.rutile("run").stdout
     (project.folder / f"{project.name}.ptx").unlink()
@@ -70,9 +75,19 @@ def test_ptx_is_loaded_by_name(project):
 
 
 def test_release_with_lto_and_a_registry_crate(project):
-    project.replace("Cargo.toml", "[dependencies]", '[profile.dev.package.half]\nopt-level = 1\n[dependencies]\nhalf = "2"')
-    project.replace("Cargo.toml", "[workspace]", '[workspace]\n[profile.release]\nlto = "fat"\npanic = "abort"\nopt-level = 1')
-    project.replace("src/main.rs", "a[i] + b[i]", "half::bf16::from_f32(a[i] + 0.001).to_f32() + b[i]")
+    project.replace(
+        "Cargo.toml",
+        "[dependencies]",
+        '[profile.dev.package.half]\nopt-level = 1\n[dependencies]\nhalf = "2"',
+    )
+    project.replace(
+        "Cargo.toml",
+        "[workspace]",
+        '[workspace]\n[profile.release]\nlto = "fat"\npanic = "abort"\nopt-level = 1',
+    )
+    project.replace(
+        "src/main.rs", "a[i] + b[i]", "half::bf16::from_f32(a[i] + 0.001).to_f32() + b[i]"
+    )
     assert SUM in project.rutile("run", "--release").stdout
 
 
@@ -81,7 +96,9 @@ def test_python_loads_a_cdylib_from_anywhere(project, tmp_path):
     (project.folder / "src/main.rs").unlink()
     export = '#[unsafe(no_mangle)] extern "C" fn sum() -> i32 { add_on_gpu(&[2.0], &[40.0]).unwrap()[0] as i32 }'
     project.write("src/lib.rs", source + export)
-    project.replace("Cargo.toml", "[dependencies]", '[lib]\ncrate-type = ["cdylib", "rlib"]\n[dependencies]')
+    project.replace(
+        "Cargo.toml", "[dependencies]", '[lib]\ncrate-type = ["cdylib", "rlib"]\n[dependencies]'
+    )
     project.rutile("build")
     library = shutil.copy(project.target / "debug" / f"lib{project.name}.so", tmp_path)
     project.folder = tmp_path.parent

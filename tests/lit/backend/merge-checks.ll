@@ -5,7 +5,7 @@ declare void @fail(i64) noreturn
 ; Of three indices, only the ends are tested, and all loads follow the one branch.
 ; CHECK-LABEL: @neighbours
 ; CHECK-NOT: load
-; CHECK: [[LAST:%.*]] = add i64 %i, 2
+; CHECK: [[LAST:%[0-9]+]] = add i64 %i, 2
 ; CHECK: [[INSIDE:%.*]] = icmp ult i64 [[LAST]], %len
 ; CHECK: [[ALL:%.*]] = select i1 {{%.*}}, i1 [[INSIDE]], i1 false
 ; CHECK: br i1 [[ALL]], label %third.ok
