@@ -9,14 +9,6 @@ Layout::Layout(unsigned bits, LinearMap threads)
     : indexBits(bits), threadMap(std::move(threads)),
       inRegisters(lowMask(bits) & ~maskOf(threadMap.columns())) {}
 
-uint32_t Layout::copies() const {
-  uint32_t mask = 0;
-  for (unsigned bit = 0; bit < threadMap.inputs(); ++bit)
-    if (threadMap.columns()[bit] == 0)
-      mask |= uint32_t{1} << bit;
-  return mask;
-}
-
 unsigned Layout::registers() const { return 1U << std::popcount(inRegisters); }
 
 llvm::SmallVector<uint32_t> Layout::elements() const {

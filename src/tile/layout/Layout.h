@@ -31,7 +31,7 @@ public:
   llvm::ArrayRef<uint32_t> lanes() const { return threadMap.columns().take_front(laneBits); }
   llvm::ArrayRef<uint32_t> warps() const { return threadMap.columns().drop_front(laneBits); }
   /// The bits of a thread's index that tell copies apart.
-  uint32_t copies() const;
+  uint32_t copies() const { return threadMap.dropped(); }
 
   /// The bits of an element's index that pick a register.
   uint32_t registerMask() const { return inRegisters; }

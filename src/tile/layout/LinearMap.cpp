@@ -76,6 +76,14 @@ LinearMap LinearMap::after(const LinearMap &first) const {
   return map;
 }
 
+uint32_t LinearMap::dropped() const {
+  uint32_t mask = 0;
+  for (unsigned bit = 0; bit < inputs(); ++bit)
+    if (images[bit] == 0)
+      mask |= uint32_t{1} << bit;
+  return mask;
+}
+
 unsigned LinearMap::rank() const { return Echelon(images).rank; }
 
 std::optional<uint32_t> LinearMap::solve(uint32_t output) const {

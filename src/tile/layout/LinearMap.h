@@ -58,6 +58,8 @@ public:
 
   /// The map that applies `first`, and then this one.
   LinearMap after(const LinearMap &first) const;
+  /// The bits of the input whose image is zero.
+  uint32_t dropped() const;
   /// The dimension of the image.
   unsigned rank() const;
   /// Some input whose image is `output`, if there is one.

@@ -130,7 +130,7 @@ private:
   void shrinks(Operation *op, Value large, Value small, const LinearMap &index) {
     groupOf(small).links.push_back({groupIndex(large), index});
     if (op->hasAttr(slicesAttr) && indexBits(large) - indexBits(small) <= 2)
-      groupOf(large).sliced |= Layout(0, index).copies();
+      groupOf(large).sliced |= index.dropped();
   }
 
   void chooseLayouts() {

@@ -46,7 +46,7 @@ protected:
     return image;
   }
 
-  std::mt19937 random{7};
+  std::mt19937 random{7}; // NOLINT(bugprone-random-generator-seed): failures must repeat.
 };
 
 TEST_F(LayoutTest, MapsAreLinearAndCompose) {

@@ -408,9 +408,11 @@ private:
                          llvm::join(indices, ", "), part.type(), tile.type())),
             tile.shape, tile.element, tabulate(tile.shape, [&](const Shape &place) {
               Shape inner = place;
-              for (size_t axis = 0; axis < shape.size(); ++axis)
-                if ((inner[axis] -= first[axis]) < 0 || inner[axis] >= shape[axis])
+              for (size_t axis = 0; axis < shape.size(); ++axis) {
+                inner[axis] -= first[axis];
+                if (inner[axis] < 0 || inner[axis] >= shape[axis])
                   return tile.at(place);
+              }
               return part.at(inner);
             })};
   }

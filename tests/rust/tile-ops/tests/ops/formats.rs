@@ -87,7 +87,7 @@ pub trait Float: DType {
 
     fn get(self) -> f64 {
         let code = self.code() & !Self::SIGN;
-        let infinite = code == Self::LARGEST + 1 && code % (1 << Self::MANTISSA) == 0;
+        let infinite = code == Self::LARGEST + 1 && code.is_multiple_of(1 << Self::MANTISSA);
         let size = match code {
             _ if code <= Self::LARGEST => Self::magnitude(code),
             _ if infinite => f64::INFINITY,

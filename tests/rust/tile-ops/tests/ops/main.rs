@@ -6,6 +6,7 @@ mod formats;
 mod integers;
 mod memory;
 mod products;
+mod programs;
 mod shapes;
 
 use cutile::prelude::*;
