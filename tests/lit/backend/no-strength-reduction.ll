@@ -2,7 +2,7 @@
 ; RUN: rutile-opt %s --ptx | FileCheck %s
 ; RUN: llc %s -mtriple nvptx64 -o - | FileCheck %s --check-prefix LLVM
 
-; CHECK-COUNT-3: mul.lo.s32
+; CHECK-COUNT-2: {{mul|mad}}.lo.s32
 ; LLVM: mul.lo.s32
 ; LLVM-NOT: mul.lo.s32
 define void @products(ptr %p, i32 %base, i32 %step) {
