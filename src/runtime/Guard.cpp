@@ -10,11 +10,15 @@ namespace {
 
 std::string &lastError() { return perThread<std::string, struct LastError>(); }
 
+/// What to say instead, while there is no text or no memory for it.
+thread_local const char *fallback = "";
+
 RutileStatus fail(cu::Result status, const char *text) noexcept {
   try {
     lastError() = text;
+    fallback = nullptr;
   } catch (const std::bad_alloc &) {
-    lastError().clear();
+    fallback = "out of host memory";
   }
   return status;
 }
@@ -39,4 +43,7 @@ RutileStatus statusOfCurrentException() noexcept {
 
 } // namespace rutile::runtime
 
-const char *rutile_last_error() { return rutile::runtime::lastError().c_str(); }
+const char *rutile_last_error() {
+  using namespace rutile::runtime;
+  return fallback ? fallback : lastError().c_str();
+}

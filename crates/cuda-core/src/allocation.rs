@@ -6,7 +6,7 @@ use crate::usage::Usage;
 use crate::{Access, CudaContext, CudaStream, DriverError, ForeignOwner, MemPool, Submission};
 use crate::{lock, memory, sys};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU8, Ordering};
 
 /// The alignment of every allocation that the driver makes.
 pub(crate) const ALIGNMENT: usize = 256;
@@ -34,7 +34,20 @@ pub struct Allocation {
     usage: Usage,
     /// Whether other code made it, and may have mapped it on other devices.
     adopted: bool,
-    released: AtomicBool,
+    ending: AtomicU8,
+}
+
+/// What the owner has learnt about how the memory must be freed. Each overrides those before it.
+#[derive(Clone, Copy)]
+pub(crate) enum Ending {
+    /// As its source says.
+    Usual,
+    /// Its address was handed out, so work on any stream may be using it.
+    AfterAllWork,
+    /// In stream order, after its declared uses alone.
+    InOrder,
+    /// Not at all.
+    Never,
 }
 
 impl Allocation {
@@ -46,7 +59,7 @@ impl Allocation {
             adopted: matches!(source, Source::Foreign(_) | Source::Borrowed),
             source,
             usage: Usage::default(),
-            released: AtomicBool::new(false),
+            ending: AtomicU8::new(Ending::Usual as u8),
         }
     }
 
@@ -126,8 +139,15 @@ impl Allocation {
     /// Waits for the work on the memory, and leaves its freeing to the caller.
     pub fn release(&self) -> sys::CUdeviceptr {
         self.context.record_err(self.usage.block_until_free(Access::Write));
-        self.released.store(true, Ordering::Relaxed);
+        self.end(Ending::Never);
         self.address
+    }
+
+    #[inline]
+    pub(crate) fn end(&self, ending: Ending) {
+        if self.ending.load(Ordering::Relaxed) < ending as u8 {
+            self.ending.fetch_max(ending as u8, Ordering::Relaxed);
+        }
     }
 
     /// The first byte's address, or 0 if there is none.
@@ -294,12 +314,27 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if *self.released.get_mut() || matches!(self.source, Source::Borrowed) {
+        let ending = *self.ending.get_mut();
+        if ending == Ending::Never as u8 || matches!(self.source, Source::Borrowed) {
             return;
         }
-        let (source, usage) = (std::mem::take(&mut self.source), std::mem::take(&mut self.usage));
+        let (mut source, usage) =
+            (std::mem::take(&mut self.source), std::mem::take(&mut self.usage));
         let (address, context) = (self.address, self.context.clone());
-        outside_callback(move || context.record_err(free(address, &context, source, &usage)));
+        outside_callback(move || {
+            match source {
+                Source::Plain
+                    if ending == Ending::InOrder as u8 && context.own_pool().is_some() =>
+                {
+                    source = Source::Pool(None);
+                }
+                Source::Pool(_) if ending == Ending::AfterAllWork as u8 => {
+                    context.record_err(context.synchronize())
+                }
+                _ => {}
+            }
+            context.record_err(free(address, &context, source, &usage))
+        });
     }
 }
 

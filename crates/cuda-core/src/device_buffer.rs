@@ -1,5 +1,6 @@
 //! Typed, owned device memory.
 
+use crate::allocation::Ending;
 pub use crate::device_copy::DeviceCopy;
 use crate::memory::size_of_elements;
 use crate::sys::CUdeviceptr;
@@ -49,9 +50,10 @@ impl<T> DeviceBuffer<T> {
     }
 
     /// The first element's address, or 0 if the buffer has no bytes. Work that uses this address is
-    /// not ordered against other streams.
+    /// not ordered against other streams, but dropping the buffer waits for it.
     #[inline]
     pub fn cu_deviceptr(&self) -> CUdeviceptr {
+        self.memory.end(Ending::AfterAllWork);
         self.memory.address()
     }
 
@@ -119,7 +121,7 @@ impl<T> DeviceBuffer<T> {
     }
 
     fn is_aligned_for<A>(&self) -> bool {
-        self.cu_deviceptr().is_multiple_of(align_of::<A>() as u64)
+        self.memory.address().is_multiple_of(align_of::<A>() as u64)
     }
 }
 
@@ -176,11 +178,11 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
         Ok(buffer)
     }
 
-    /// A buffer from the stream-ordered pool. Neither this nor dropping it waits for the device.
+    /// A buffer from the stream-ordered pool. This does not wait for the device, and nor does the
+    /// drop, unless [`Self::cu_deviceptr`] was called.
     ///
     /// # Safety
-    /// Each element must be written before it is read. Work that reaches the buffer through its raw
-    /// address must be on the stream that last used it, or have ended before it is dropped.
+    /// Each element must be written before it is read.
     pub unsafe fn uninitialized_async(
         stream: &CudaStream,
         len: usize,
@@ -189,9 +191,14 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
         Ok(Self { memory, len, element: PhantomData })
     }
 
-    /// Frees the buffer after the work that is on `stream` now, as well as after its other uses.
-    pub fn drop_async(self, stream: &CudaStream) -> Result<(), DriverError> {
-        self.memory.declare(&stream.submit(), Access::Write).map(drop)
+    /// Enqueues the free after the work that is on `stream` now, and after the buffer's other uses.
+    ///
+    /// # Safety
+    /// Work that uses the buffer's raw address must have ended, or be ordered before that point.
+    pub unsafe fn drop_async(self, stream: &CudaStream) -> Result<(), DriverError> {
+        self.memory.declare(&stream.submit(), Access::Write)?;
+        self.memory.end(Ending::InOrder);
+        Ok(())
     }
 
     /// The elements. Waits for the copy.
@@ -283,7 +290,7 @@ impl<T: DeviceCopy> DeviceBuffer<T> {
 
 impl<T> fmt::Debug for DeviceBuffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (element, address) = (std::any::type_name::<T>(), self.cu_deviceptr());
+        let (element, address) = (std::any::type_name::<T>(), self.memory.address());
         write!(f, "DeviceBuffer([{element}; {}] at {address:#x})", self.len)
     }
 }

@@ -13,3 +13,22 @@ add_dependencies(runtime_archive_test rutile_runtime)
 add_test(NAME runtime_archive_test COMMAND runtime_archive_test)
 set_tests_properties(runtime_test runtime_archive_test PROPERTIES
                      ENVIRONMENT_MODIFICATION "RUTILE_LIB_DIR=unset:;RUTILE_DEVICE=set:sim")
+
+get_target_property(runtime_sources rutile_runtime_core SOURCES)
+foreach(sanitizers address,undefined thread)
+  string(REGEX REPLACE "^([a-z]+).*" "runtime_stress_\\1" name ${sanitizers})
+  add_executable(${name} Stress.cpp ${runtime_sources})
+  # The runtime's library comes last, so it only supplies the folders that it links.
+  target_link_libraries(${name} PRIVATE rutile_runtime_core)
+  target_compile_options(${name} PRIVATE -O0 -gline-tables-only -fsanitize=${sanitizers}
+                                         -fno-sanitize-recover=all)
+  target_link_options(${name} PRIVATE -fsanitize=${sanitizers} -Wl,--wrap=_Znwm)
+  add_dependencies(${name} rutile_mock_jit rutile_sim)
+  # The mock compiler is beside the program, and the simulator in the folder named here.
+  add_custom_command(TARGET ${name} POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+                     $<TARGET_FILE:rutile_sim> ${name}-lib/librutile_sim.so)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name}-lib)
+  add_test(NAME ${name} COMMAND ${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}-cache 16000)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "RUTILE_DEVICE=sim;RUTILE_LIB_DIR=${CMAKE_CURRENT_BINARY_DIR}/${name}-lib")
+endforeach()

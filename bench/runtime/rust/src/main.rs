@@ -1,12 +1,14 @@
 //! Times the host side beside the bare driver API, and prints one line of JSON for each row.
 //!
-//! Every kernel adds one vector of 256 numbers to another. The bare side launches the SIMT kernel
-//! also where ours is the tile kernel, which has more parameters.
+//! Every kernel adds one vector of 256 numbers to another, and both sides launch the same code.
 
 use cuda_async::futures::executor::block_on;
 use cuda_async::scheduling_policies::SingleStream;
-use cuda_core::{CudaStream, DeviceBuffer, IntoResult, LaunchConfig1D, PinnedHostBuffer, sys};
+use cuda_core::{
+    CudaStream, DeviceBuffer, Function, IntoResult, LaunchConfig1D, PinnedHostBuffer, sys,
+};
 use cutile::prelude::*;
+use cutile::tile_kernel::compile_from_context;
 use std::ptr::null_mut;
 use std::time::Instant;
 
@@ -80,40 +82,93 @@ fn bare_wait(stream: &CudaStream) -> Result {
     Ok(unsafe { sys::cuStreamSynchronize(stream.cu_stream()) }.result()?)
 }
 
-fn launches(stream: &Arc<CudaStream>) -> Result {
+/// Launches one block of `function` through the driver alone.
+///
+/// # Safety
+/// `params` must point at the kernel's parameters.
+unsafe fn bare_launch(
+    function: &Function,
+    threads: u32,
+    stream: &CudaStream,
+    params: &[*const u64],
+) -> Result {
+    let (function, raw, params) =
+        (function.cu_function(), stream.cu_stream(), params.as_ptr().cast_mut().cast());
+    // SAFETY: the driver only reads the parameters.
+    Ok(unsafe { sys::cuLaunchKernel(function, 1, 1, 1, threads, 1, 1, 0, raw, params, null_mut()) }
+        .result()?)
+}
+
+/// What a sum holds after that many launches in each round.
+fn after(launches_per_round: usize) -> Vec<f32> {
+    vec![((ROUNDS + 1) * launches_per_round) as f32; LEN]
+}
+
+fn tile_launches(stream: &Arc<CudaStream>) -> Result {
+    let (mut sum, bare_sum, ones) =
+        zip!(api::zeros::<f32>(&[LEN]), api::zeros::<f32>(&[LEN]), api::ones(&[LEN]))
+            .sync_on(stream)?;
+    let layouts = ["sum", "x"].map(|name| (name.to_owned(), ones.spec().clone())).into();
+    let (context, generics) = (ExecutionContext::new(stream.clone()), vec![LEN.to_string()]);
+    let (strides, hints, grid, options) = Default::default();
+    let (function, _) = compile_from_context(
+        &context,
+        tile::__module_ast_self,
+        "tile",
+        "add",
+        "",
+        generics,
+        strides,
+        layouts,
+        hints,
+        grid,
+        options,
+        "",
+    )?;
+    let threads = function.max_threads_per_block()?;
+    // A tensor is its address, extents and strides; an output also has its piece.
+    let ([to, from], len) =
+        ([&bare_sum, &ones].map(|tensor| tensor.device_pointer().dptr), LEN as u64);
+    let words = [to, len, 1, len, from, len, 1];
+    let params = words.each_ref().map(std::ptr::from_ref);
+    // SAFETY: these are the kernel's parameters.
+    let mut bare = || repeat(|| unsafe { bare_launch(&function, threads, stream, &params) });
+    let mut ours = || {
+        repeat(|| {
+            // SAFETY: a tile launch declares its tensors.
+            unsafe { tile::add((&mut sum).partition([LEN]), &ones).async_on(stream) }?;
+            Ok(())
+        })
+    };
+
+    compare(stream, ["tile launch", "cuLaunchKernel"], CHAIN, &mut ours, &mut bare)?;
+    compare(
+        stream,
+        ["chained tile launches", "cuLaunchKernel"],
+        CHAIN,
+        &mut || ours().and_then(|()| Ok(stream.synchronize()?)),
+        &mut || bare().and_then(|()| bare_wait(stream)),
+    )?;
+    assert_eq!(
+        zip!(sum.to_host_vec(), bare_sum.to_host_vec()).sync()?,
+        (after(2 * CHAIN), after(2 * CHAIN))
+    );
+    Ok(())
+}
+
+fn simt_launches(stream: &Arc<CudaStream>) -> Result {
     let module = simt::load(stream.context())?;
     let prepared = module.prepare_add(LaunchConfig1D::new(1, LEN as u32, 0))?;
     let ones = DeviceBuffer::from_host(stream, &[1f32; LEN])?;
     let (mut sum, bare_sum) =
         (DeviceBuffer::zeroed(stream, LEN)?, DeviceBuffer::<f32>::zeroed(stream, LEN)?);
-    let (mut tile_sum, tile_ones) = zip!(api::zeros(&[LEN]), api::ones(&[LEN])).sync_on(stream)?;
 
-    let (function, raw) = (prepared.function().cu_function(), stream.cu_stream());
+    let raw = stream.cu_stream();
     let words = [bare_sum.cu_deviceptr(), LEN as u64, ones.cu_deviceptr(), LEN as u64];
     let params = words.each_ref().map(std::ptr::from_ref);
-    let bare = || -> Result {
-        let params = params.as_ptr().cast_mut().cast();
-        // SAFETY: these are the kernel's parameters, and the driver only reads them.
-        let status = unsafe {
-            sys::cuLaunchKernel(function, 1, 1, 1, LEN as u32, 1, 1, 0, raw, params, null_mut())
-        };
-        Ok(status.result()?)
-    };
+    // SAFETY: these are the kernel's parameters.
+    let bare = || unsafe { bare_launch(prepared.function(), LEN as u32, stream, &params) };
     let bare_chain = &mut || repeat(bare).and_then(|()| bare_wait(stream));
-    let mut tile_chain = || {
-        repeat(|| {
-            // SAFETY: a tile launch declares its tensors.
-            unsafe { tile::add((&mut tile_sum).partition([LEN]), &tile_ones).async_on(stream) }?;
-            Ok(())
-        })
-    };
-
-    compare(stream, ["tile launch", "cuLaunchKernel"], CHAIN, &mut tile_chain, &mut || {
-        repeat(bare)
-    })?;
-    let waited = &mut || tile_chain().and_then(|()| Ok(stream.synchronize()?));
-    compare(stream, ["chained tile launches", "cuLaunchKernel"], CHAIN, waited, bare_chain)?;
-
     let mut simt_chain = || {
         repeat(|| {
             // SAFETY: a typed launch declares its buffers.
@@ -151,10 +206,8 @@ fn launches(stream: &Arc<CudaStream>) -> Result {
         &mut || bare().and_then(|()| bare_wait(stream)),
     )?;
 
-    let after = |launches_per_round: usize| vec![((ROUNDS + 1) * launches_per_round) as f32; LEN];
-    assert_eq!(tile_sum.to_host_vec().sync()?, after(2 * CHAIN));
     assert_eq!(sum.to_host_vec(stream)?, after(2 * CHAIN + 1));
-    assert_eq!(bare_sum.to_host_vec(stream)?, after(4 * CHAIN + 1));
+    assert_eq!(bare_sum.to_host_vec(stream)?, after(2 * CHAIN + 1));
     Ok(())
 }
 
@@ -212,7 +265,7 @@ fn first_launch(stream: &Arc<CudaStream>) -> Result {
 fn main() -> Result {
     let stream = Device::new(0)?.new_stream()?;
     match std::env::args().nth(1).as_deref() {
-        None => launches(&stream).and_then(|()| memory(&stream)),
+        None => [tile_launches, simt_launches, memory].iter().try_for_each(|rows| rows(&stream)),
         Some("first") => first_launch(&stream),
         Some(_) => Err("usage: bench-runtime [first]".into()),
     }

@@ -67,7 +67,8 @@ pub(super) fn choose<'a>(
         Description::Output(tensor, pieces) => Some((name, tensor.shape, pieces)),
         _ => None,
     });
-    let grid = match (explicit, outputs.clone().find(|(_, _, pieces)| !pieces.prefix)) {
+    let leader = outputs.clone().find(|(_, _, pieces)| explicit.is_none() && !pieces.prefix);
+    let grid = match (explicit, leader) {
         (Some(grid), _) => grid,
         (None, Some((name, shape, pieces))) => {
             wanted(shape, pieces).map_err(|why| format!("`{name}`: {why}"))?
@@ -79,7 +80,8 @@ pub(super) fn choose<'a>(
             return Err("it has no partition to take a grid from; call `.grid((x, y, z))`".into());
         }
     };
-    for (name, shape, pieces) in outputs {
+    let follows = |pieces| !leader.is_some_and(|(_, _, leading)| std::ptr::eq(leading, pieces));
+    for (name, shape, pieces) in outputs.filter(|&(_, _, pieces)| follows(pieces)) {
         let own = wanted(shape, pieces).map_err(|why| format!("`{name}`: {why}"))?;
         if !pieces.prefix || pieces.map.is_some() {
             if own != grid {

@@ -51,8 +51,9 @@ impl Scratch {
         self.push(tensor.memory.map_or(0, |memory| memory.address()) + tensor.offset, cap);
         for (axis, &extent) in tensor.shape.iter().enumerate() {
             // To know that the pieces fit exactly is worth a kernel: it needs no masks.
-            let whole = piece.get(axis).filter(|&&piece| (extent as usize).is_multiple_of(piece));
-            self.push(extent as u64, cap.max(whole.map_or(0, |piece| piece.trailing_zeros())));
+            let exact = piece.get(axis).map_or(0, |piece| piece.trailing_zeros());
+            let fits = extent.trailing_zeros() >= exact;
+            self.push(extent as u64, if fits { cap.max(exact) } else { cap });
         }
         for &stride in tensor.strides {
             self.push(stride as u64, cap);
@@ -130,8 +131,9 @@ impl Kernel {
         symbols.finish(&mut request.symbols)?;
         let names = signature.params.iter().map(|param| param.name);
         let grid = grid::choose(settings.grid, names.zip(arguments));
-        if arguments.iter().any(|argument| matches!(argument, Description::Output(..))) {
-            grid.clone()?;
+        let is_output = |argument: &Description<'_>| matches!(argument, Description::Output(..));
+        if grid.is_err() && arguments.iter().any(is_output) {
+            return grid.map(Ok);
         }
 
         request.grid = settings.grid.filter(|_| settings.bake_grid).unwrap_or_default();

@@ -12,7 +12,7 @@ use std::ffi::{CStr, CString, c_char, c_void};
 pub(crate) const EQUALS_ONE: u8 = 255;
 
 /// Everything that the compiler is told, but for the code and the target.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Request {
     pub(crate) symbols: Vec<i32>,
     /// One for each word of the arguments.
@@ -23,6 +23,16 @@ pub(crate) struct Request {
     /// As the launcher has them, before the entry's hints are added.
     pub(crate) options: CompileOptions,
     pub(crate) want_ir: bool,
+}
+
+/// Every launch hashes one, so the fields that seldom differ are left out.
+impl std::hash::Hash for Request {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        i32::hash_slice(&self.symbols, state);
+        state.write(&self.facts);
+        u32::hash_slice(&self.grid, state);
+    }
 }
 
 /// What code is compiled for.

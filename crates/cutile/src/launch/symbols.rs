@@ -5,6 +5,11 @@ use crate::signature::{
 };
 use cuda_core::DTypeId;
 use cuda_core::argument::Description;
+use std::sync::LazyLock;
+
+/// The element code of each `DTypeId`, so that a launch compares no names.
+static CODES: LazyLock<Vec<Option<i32>>> =
+    LazyLock::new(|| DTypeId::ALL.iter().map(|id| element_code(id.as_str())).collect());
 
 /// The values of a kernel's generic parameters, as far as they are known.
 pub(crate) struct Symbols<'a> {
@@ -81,17 +86,17 @@ impl<'a> Symbols<'a> {
 
     fn element(&mut self, declared: Element, actual: DTypeId) -> Result<(), String> {
         let expected = match declared {
+            Element::Fixed(name) if name == actual.as_str() => return Ok(()),
             Element::Fixed(name) => name,
             Element::Symbol(symbol) => {
-                let code = self.values[symbol].or_else(|| element_code(actual.as_str()));
-                self.values[symbol] = code;
-                ELEMENT_NAMES
-                    [code.ok_or_else(|| format!("holds {actual}, which kernels lack"))? as usize]
+                let code = CODES[actual as usize]
+                    .ok_or_else(|| format!("holds {actual}, which kernels lack"))?;
+                match *self.values[symbol].get_or_insert(code) {
+                    known if known == code => return Ok(()),
+                    known => ELEMENT_NAMES[known as usize],
+                }
             }
         };
-        if expected == actual.as_str() {
-            return Ok(());
-        }
         Err(format!("holds {actual}, but the kernel expects {expected}"))
     }
 

@@ -119,3 +119,30 @@ fn a_host_function_may_drop_buffers_and_may_panic() {
     a.launch_host_function(|| std::panic::resume_unwind(Box::new(()))).unwrap();
     assert_eq!(x.to_host_vec(a).unwrap(), [3; 64]);
 }
+
+#[test]
+fn dropping_in_order_does_not_wait() {
+    let Turn { a, .. } = &turn();
+    let (mut x, y) = (filled(a, 1), filled(a, 2));
+    let gate = Gate::close(a);
+    enqueue(a, add(&mut x, &y, 0));
+    // SAFETY: there is no raw work.
+    unsafe { y.drop_async(a) }.unwrap();
+    gate.open();
+    assert_eq!(x.to_host_vec(a).unwrap(), [3; 64]);
+}
+
+#[test]
+fn a_drop_waits_for_work_through_the_raw_address() {
+    let Turn { a, b, .. } = &turn();
+    // SAFETY: it is never read.
+    let pooled = unsafe { DeviceBuffer::<u8>::uninitialized_async(a, 64) }.unwrap();
+    for buffer in [pooled, DeviceBuffer::zeroed(a, 64).unwrap()] {
+        b.join(a).unwrap();
+        delay(b);
+        // SAFETY: the range is the buffer, whose drop waits.
+        unsafe { cuda_core::memset_d8_async(buffer.cu_deviceptr(), 1, 64, b) }.unwrap();
+        drop(buffer);
+        assert!(b.query().unwrap());
+    }
+}

@@ -5,6 +5,8 @@ use cuda_async::futures::FutureExt;
 use cuda_async::prelude::*;
 use cuda_async::scheduling_policies::{SchedulingPolicy, StreamPoolRoundRobin};
 use cuda_core::{Allocation, Device, DeviceBuffer, MemPool};
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::AtomicUsize;
 
 const THREADS: u64 = 16;
 const LEN: usize = 32;
@@ -63,18 +65,47 @@ fn wander(seed: u64, steps: u64, streams: &StreamPoolRoundRobin, pool: &Arc<MemP
 }
 
 #[test]
-fn a_hundred_thousand_mixed_operations_give_right_values_and_leak_nothing() {
-    let Turn { context, .. } = &turn();
-    let device = Device::from_context(context);
-    let (streams, pool) =
-        (StreamPoolRoundRobin::new(&device, 5).unwrap(), device.new_mem_pool().unwrap());
-    std::thread::scope(|threads| {
-        for seed in 0..THREADS {
-            let (streams, pool) = (&streams, &pool);
-            threads.spawn(move || wander(seed, 100_000 / THREADS, streams, pool));
-        }
+fn a_hundred_thousand_mixed_operations_give_right_values_in_flat_memory() {
+    isolated(&[], || {
+        let Turn { context, .. } = &turn();
+        let device = Device::from_context(context);
+        let streams = &StreamPoolRoundRobin::new(&device, 5).unwrap();
+        let pool = &device.new_mem_pool().unwrap();
+        let mut seeds = 0..;
+        let [warm, done] = [10_000, 90_000].map(|operations| {
+            std::thread::scope(|threads| {
+                let start =
+                    |seed| threads.spawn(move || wander(seed, operations / THREADS, streams, pool));
+                let started: Vec<_> = seeds.by_ref().take(THREADS as usize).map(start).collect();
+                // Unlike the scope's end, this also waits for the threads' own destructors.
+                started.into_iter().for_each(|thread| thread.join().unwrap());
+            });
+            context.synchronize().unwrap();
+            assert_eq!((pool.mem_stats().unwrap().used_current, Arc::strong_count(pool)), (0, 1));
+            LIVE_BYTES.load(Ordering::SeqCst)
+        });
+        assert!(done < warm + 8192, "the heap grew from {warm} to {done} bytes");
     });
-    context.synchronize().unwrap();
-    assert_eq!(pool.mem_stats().unwrap().used_current, 0);
-    assert_eq!(Arc::strong_count(&pool), 1);
+}
+
+static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: it is the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        LIVE_BYTES.fetch_add(layout.size(), Ordering::Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
+        LIVE_BYTES.fetch_sub(layout.size(), Ordering::Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(address, layout) }
+    }
 }
