@@ -59,6 +59,13 @@ impl<T> fmt::Debug for DevicePointer<T> {
 
 // SAFETY: it is a pointer to that type.
 unsafe impl<T: DType> Argument for DevicePointer<T> {
+    type Returned = Self;
+
+    #[inline]
+    fn hand_back(self) -> Self {
+        self
+    }
+
     fn describe(&self) -> Description<'_> {
         Description::Pointer(T::DTYPE, self.dptr)
     }

@@ -10,6 +10,12 @@ use std::sync::Arc;
 /// # Safety
 /// The description must be true, and a tensor must lie within its memory.
 pub unsafe trait Argument: Send {
+    /// What the launch gives back: the argument itself, but for a map, which serves one launch.
+    type Returned: Send;
+
+    /// Turns the argument into that.
+    fn hand_back(self) -> Self::Returned;
+
     /// Describes the value.
     fn describe(&self) -> Description<'_>;
 }
@@ -68,6 +74,13 @@ pub fn bits_of<T: DType>(value: T) -> u64 {
 
 // SAFETY: it is a scalar of that type.
 unsafe impl<T: DType> Argument for T {
+    type Returned = Self;
+
+    #[inline]
+    fn hand_back(self) -> Self {
+        self
+    }
+
     #[inline]
     fn describe(&self) -> Description<'_> {
         Description::Scalar(T::DTYPE, bits_of(*self))
@@ -76,6 +89,13 @@ unsafe impl<T: DType> Argument for T {
 
 // SAFETY: it is what it points at.
 unsafe impl<A: Argument + Sync> Argument for Arc<A> {
+    type Returned = Self;
+
+    #[inline]
+    fn hand_back(self) -> Self {
+        self
+    }
+
     #[inline]
     fn describe(&self) -> Description<'_> {
         A::describe(self)

@@ -28,6 +28,12 @@ use std::sync::Arc;
 /// A tuple of kernel arguments.
 #[doc(hidden)]
 pub trait Arguments: Send {
+    /// The tuple of what each gives back.
+    type Returned: Send;
+
+    /// Turns the arguments into that.
+    fn hand_back(self) -> Self::Returned;
+
     /// Calls `visit` with the description of each.
     fn described<R>(&self, visit: impl FnOnce(&[Description<'_>]) -> R) -> R;
 }
@@ -35,6 +41,15 @@ pub trait Arguments: Send {
 macro_rules! arguments {
     ($($name:ident)*) => {
         impl<$($name: Argument),*> Arguments for ($($name,)*) {
+            type Returned = ($($name::Returned,)*);
+
+            #[inline]
+            #[allow(non_snake_case, clippy::unused_unit)]
+            fn hand_back(self) -> Self::Returned {
+                let ($($name,)*) = self;
+                ($($name.hand_back(),)*)
+            }
+
             #[inline]
             #[allow(non_snake_case)]
             fn described<R>(&self, visit: impl FnOnce(&[Description<'_>]) -> R) -> R {
@@ -113,12 +128,13 @@ impl<Ops> Launch<Ops> {
     }
 }
 
-cuda_async::impl_device_op!([Ops: Zippable<Outputs: Arguments>] Launch<Ops> => Ops::Outputs,
+cuda_async::impl_device_op!([Ops: Zippable<Outputs: Arguments>] Launch<Ops>
+=> <Ops::Outputs as Arguments>::Returned,
 |self, context| {
     // SAFETY: the caller's promise.
     let arguments = unsafe { self.ops.execute_each(context) }?;
     arguments.described(|described| self.kernel.launch(context, described, &self.settings))?;
-    Ok(arguments)
+    Ok(arguments.hand_back())
 });
 
 impl<Ops: Zippable<Outputs: Arguments>> GraphNode for Launch<Ops> {}

@@ -40,7 +40,7 @@ pub struct Tensor<T: DType> {
     message = "`{Self}` cannot be a kernel's input of `{T}`s",
     note = "pass a Tensor, an Arc<Tensor>, a &Tensor or a &TensorView"
 )]
-pub trait KernelInput<T: DType>: Argument {}
+pub trait KernelInput<T: DType>: Argument<Returned = Self> {}
 
 /// What a kernel's `&mut Tensor` or `MappedPartitionMut` parameter takes.
 #[diagnostic::on_unimplemented(
@@ -317,6 +317,13 @@ impl<T: DType> std::fmt::Debug for Tensor<T> {
 
 // SAFETY: every constructor checks the layout against the memory.
 unsafe impl<T: DType> Argument for Tensor<T> {
+    type Returned = Self;
+
+    #[inline]
+    fn hand_back(self) -> Self {
+        self
+    }
+
     #[inline]
     fn describe(&self) -> Description<'_> {
         Description::Input(self.strided(&self.layout, 0))
@@ -325,6 +332,13 @@ unsafe impl<T: DType> Argument for Tensor<T> {
 
 // SAFETY: as above.
 unsafe impl<T: DType> Argument for &Tensor<T> {
+    type Returned = Self;
+
+    #[inline]
+    fn hand_back(self) -> Self {
+        self
+    }
+
     #[inline]
     fn describe(&self) -> Description<'_> {
         Tensor::describe(self)

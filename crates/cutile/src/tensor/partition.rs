@@ -204,6 +204,13 @@ macro_rules! outputs {
 
         // SAFETY: the partition holds the only way to a tensor that was found writable.
         unsafe impl<$($generics)*> Argument for Partition<$holder> {
+            type Returned = Self;
+
+            #[inline]
+            fn hand_back(self) -> Self {
+                self
+            }
+
             #[inline]
             fn describe(&self) -> Description<'_> {
                 self.described::<T>(None)
@@ -212,6 +219,13 @@ macro_rules! outputs {
 
         // SAFETY: as above.
         unsafe impl<$($generics)*> Argument for MappedLaunchPartition<Partition<$holder>> {
+            type Returned = Partition<$holder>;
+
+            #[inline]
+            fn hand_back(self) -> Self::Returned {
+                self.partition
+            }
+
             #[inline]
             fn describe(&self) -> Description<'_> {
                 self.partition.described::<T>(Some((&self.map_shape, self.num_tile_blocks)))

@@ -56,6 +56,13 @@ impl<'a, T: DType> TensorView<'a, T> {
 
 // SAFETY: a view is within its tensor.
 unsafe impl<T: DType> Argument for &TensorView<'_, T> {
+    type Returned = Self;
+
+    #[inline]
+    fn hand_back(self) -> Self {
+        self
+    }
+
     #[inline]
     fn describe(&self) -> Description<'_> {
         Description::Input(self.base.strided(&self.layout, self.offset))
