@@ -10,7 +10,6 @@
 
 #include <llvm/IR/Constants.h>
 #include <llvm/Support/FormatVariadic.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
 
@@ -86,12 +85,7 @@ Error takeTileEntries(Module &module, const Options &options, DeviceCode &code) 
     if (function.hasExternalLinkage() && function.getName().contains(tileRoot))
       roots.push_back(&function);
   for (Function *root : roots) {
-    ValueToValueMapTy copies;
-    std::unique_ptr<Module> entry = CloneModule(module, copies);
-    auto *entryRoot = cast<Function>(copies[root]);
-    for (Function &function : *entry)
-      if (&function != entryRoot && !function.isDeclaration())
-        function.setLinkage(GlobalValue::InternalLinkage);
+    std::unique_ptr<Module> entry = copyTileEntry(*root);
     root->setLinkage(GlobalValue::InternalLinkage);
     dropUnreachable(*entry);
     failures = joinErrors(std::move(failures), takeTileEntry(*entry, options, code));

@@ -4,11 +4,32 @@
 #include "frontend/Diagnose.h"
 #include "tile/entry/Entry.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
 
 namespace rutile::frontend {
+
+std::unique_ptr<Module> copyTileEntry(const Function &root) {
+  SetVector<const Constant *> reached;
+  reached.insert(&root);
+  auto visit = [&](const User &user) {
+    for (const Value *operand : user.operands())
+      if (isa<Constant>(operand) && !isa<ConstantData>(operand))
+        reached.insert(cast<Constant>(operand));
+  };
+  for (size_t i = 0; i < reached.size(); ++i) {
+    visit(*reached[i]);
+    if (const auto *function = dyn_cast<Function>(reached[i]))
+      for_each(instructions(*function), visit);
+  }
+  ValueToValueMapTy copies;
+  return CloneModule(*root.getParent(), copies,
+                     [&](const GlobalValue *global) { return reached.contains(global); });
+}
 
 Error checkTileEntry(Module &module) {
   auto check = [&]() -> Error {

@@ -5,6 +5,9 @@
 
 namespace rutile::frontend {
 
+/// A module with `root` and what it reaches.
+std::unique_ptr<llvm::Module> copyTileEntry(const llvm::Function &root);
+
 /// Flattens the one tile entry in `module`, and reports what no launch could put right.
 llvm::Error checkTileEntry(llvm::Module &module);
 

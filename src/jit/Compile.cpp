@@ -71,7 +71,7 @@ Expected<Compiled> compile(const RutileJitRequest &request, const Debugging &deb
                                                {request.facts, request.fact_count},
                                                std::to_array(request.grid),
                                                request.wide != 0},
-                                              dialects);
+                                              dialects, debugging.trace);
   if (!raised && debugging.trace)
     *debugging.trace << "; Refused\n" << *module;
   if (!raised) // A refusal points into the module, which is about to go.

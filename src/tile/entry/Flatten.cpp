@@ -110,7 +110,8 @@ bool markUnrolled(Function &function) {
   bool any = false;
   for (Loop *loop : loops.getLoopsInPreorder()) {
     unsigned trips = evolution.getSmallConstantMaxTripCount(loop);
-    bool wanted = trips && ((trips <= maxFilledTrips + 1 && fillsArray(*loop)) ||
+    // Folding takes the counter out of a loop whose body runs once, so that it no longer counts.
+    bool wanted = trips && (trips <= 2 || (trips <= maxFilledTrips + 1 && fillsArray(*loop)) ||
                             (trips <= maxUnrolledTrips + 1 && stuck && walksArray(*loop)));
     loop->setLoopID(nullptr);
     addStringMetadataToLoop(loop, wanted ? "llvm.loop.unroll.count" : "llvm.loop.unroll.disable",

@@ -33,22 +33,43 @@ struct CountedLoop {
   BasicBlock *body, *exit;
 };
 
+/// Whether `next` is `counter + 1`, given that `test` let the loop go on.
+bool isSuccessor(llvm::Value *next, PHINode *counter, llvm::Value *test, bool goesOnIfTrue) {
+  using namespace llvm::PatternMatch;
+  auto plusOne = m_AddLike(m_Specific(counter), m_One());
+  if (match(next, plusOne))
+    return true;
+  return goesOnIfTrue ? match(next, m_Select(m_Specific(test), plusOne, m_Value())) ||
+                            match(next, m_c_Add(m_Specific(counter), m_ZExt(m_Specific(test))))
+                      : match(next, m_Select(m_Specific(test), m_Value(), plusOne));
+}
+
 std::optional<CountedLoop> matchCounted(Loop &loop) {
   using namespace llvm::PatternMatch;
   BasicBlock *header = loop.getHeader(), *latch = loop.getLoopLatch();
-  llvm::CmpPredicate matched;
-  llvm::Value *left = nullptr, *right = nullptr;
+  llvm::Value *test = nullptr, *left = nullptr, *right = nullptr;
   BasicBlock *body = nullptr, *exit = nullptr;
   if (!latch || latch == header || !loop.getLoopPreheader() || loop.getExitingBlock() != header ||
-      !match(header->getTerminator(),
-             m_Br(m_ICmp(matched, m_Value(left), m_Value(right)), body, exit)) ||
+      !match(header->getTerminator(), m_Br(m_Value(test), body, exit)) ||
       llvm::any_of(*header, [](auto &instruction) { return instruction.mayHaveSideEffects(); }))
     return std::nullopt;
-  llvm::CmpInst::Predicate predicate = matched;
-  if (!loop.contains(body)) {
+  bool goesOnIfTrue = loop.contains(body);
+  if (!goesOnIfTrue)
     std::swap(body, exit);
-    predicate = llvm::CmpInst::getInversePredicate(predicate);
+
+  // LLVM turns `i < (c ? n : 0)` into `c && i < n`.
+  llvm::Value *compare = test, *guard = nullptr;
+  if (goesOnIfTrue ? match(test, m_LogicalAnd(m_Value(left), m_Value(right)))
+                   : match(test, m_LogicalOr(m_Value(left), m_Value(right)))) {
+    std::tie(guard, compare) =
+        loop.isLoopInvariant(left) ? std::pair(left, right) : std::pair(right, left);
   }
+  llvm::CmpPredicate matched;
+  if ((guard && !loop.isLoopInvariant(guard)) ||
+      !match(compare, m_ICmp(matched, m_Value(left), m_Value(right))))
+    return std::nullopt;
+  llvm::CmpInst::Predicate predicate = goesOnIfTrue ? llvm::CmpInst::Predicate(matched)
+                                                    : llvm::CmpInst::getInversePredicate(matched);
   if (auto *phi = dyn_cast<PHINode>(right); phi && phi->getParent() == header) {
     std::swap(left, right);
     predicate = llvm::CmpInst::getSwappedPredicate(predicate);
@@ -57,7 +78,7 @@ std::optional<CountedLoop> matchCounted(Loop &loop) {
   bool moved = false;
   if (!counter || counter->getParent() != header ||
       (!counter->getType()->isIntegerTy(32) && !counter->getType()->isIntegerTy(64)) ||
-      !match(counter->getIncomingValueForBlock(latch), m_AddLike(m_Specific(counter), m_One())) ||
+      !isSuccessor(counter->getIncomingValueForBlock(latch), counter, test, goesOnIfTrue) ||
       !loop.makeLoopInvariant(right, moved))
     return std::nullopt;
   llvm::Value *first = counter->getIncomingValueForBlock(loop.getLoopPreheader());
@@ -65,6 +86,10 @@ std::optional<CountedLoop> matchCounted(Loop &loop) {
     predicate = llvm::CmpInst::ICMP_ULT;
   if (!llvm::ICmpInst::isLT(predicate))
     return std::nullopt;
+  if (guard)
+    right =
+        llvm::SelectInst::Create(guard, goesOnIfTrue ? right : first, goesOnIfTrue ? first : right,
+                                 "", loop.getLoopPreheader()->getTerminator()->getIterator());
   llvm::SimplifyQuery query(header->getDataLayout());
   bool isUnsigned = predicate == llvm::CmpInst::ICMP_ULT &&
                     !(isKnownNonNegative(first, query) && isKnownNonNegative(right, query));
@@ -249,7 +274,7 @@ void removeUnused(mlir::func::FuncOp kernel) {
 } // namespace raising
 
 llvm::Expected<Raised> raise(llvm::Module &module, const entry::Specialisation &launch,
-                             mlir::MLIRContext &context) {
+                             mlir::MLIRContext &context, llvm::raw_ostream *trace) {
   using namespace raising;
   llvm::Expected<entry::Header> header = entry::specialise(module, launch);
   if (!header)
@@ -259,6 +284,9 @@ llvm::Expected<Raised> raise(llvm::Module &module, const entry::Specialisation &
   entry::straightenPanics(function);
   llvm::cantFail(backend::runPasses(
       module, "function(simplifycfg<no-speculate-blocks>,lower-switch,loop-simplify,lcssa)"));
+
+  if (trace)
+    *trace << "; After specialisation\n" << function;
 
   context.loadDialect<mlir::cf::ControlFlowDialect>();
   Raiser r(&context, function, launch.wide);

@@ -26,6 +26,6 @@ struct Raised {
 
 /// Specialises and raises the entry in `module`, which is left with only the scalar functions.
 llvm::Expected<Raised> raise(llvm::Module &module, const entry::Specialisation &launch,
-                             mlir::MLIRContext &context);
+                             mlir::MLIRContext &context, llvm::raw_ostream *trace = nullptr);
 
 } // namespace rutile::tile

@@ -8,6 +8,7 @@
 use super::abi;
 use super::bounded::Coord;
 use super::element::ElementType;
+use super::modes::{access, ordering, scope, tma};
 use super::partition::TileGrid;
 use super::pointer::Token;
 use super::raw::{Axes, Type, ZEROS, all_axes, each_axis, per_axis, require};
@@ -269,4 +270,48 @@ impl<E: ElementType, S: Dims, M: Dims> TileGrid for MappedPartitionMut<E, S, M> 
     fn grid(&self) -> (Type, Axes) {
         (Tile::<E, S>::ty(), self.view.tiles::<S>())
     }
+}
+
+/// The index of item `tile_id` in a grid of `rows` by `columns` tiles, under the map `M`.
+///
+/// # Safety
+/// No two blocks may write through the same index.
+#[inline]
+pub unsafe fn swizzle_partition_index_2d<S: Dims<Index = [i32; 2]>, M: Dims<Index = [i32; 2]>>(
+    tile_id: i32,
+    rows: i32,
+    columns: i32,
+) -> PartitionIndex<S> {
+    let tiles = M::widen([rows, columns]);
+    PartitionIndex {
+        coords: locate::<M>(tile_id, tiles),
+        tiles,
+        map: M::axes(),
+        marker: PhantomData,
+    }
+}
+
+/// Writes any tile of a mapped partition, with a memory ordering.
+///
+/// # Safety
+/// A weak store must not race with another block.
+#[inline]
+pub unsafe fn store_view_tko_mapped_mut<
+    E: ElementType,
+    S: Dims,
+    M: Dims,
+    O: ordering::StoreMode,
+    Sc: scope::Mode,
+    T: tma::Mode,
+>(
+    view: &mut MappedPartitionMut<E, S, M>,
+    tile: Tile<E, S>,
+    index: S::Index,
+    _ordering: O,
+    _scope: Sc,
+    _latency: Option<i32>,
+    _tma: T,
+) -> Token {
+    view.view.store(tile, S::widen(index), access::<O, Sc>());
+    Token::new()
 }

@@ -5,6 +5,7 @@ mod checks;
 mod closures;
 mod control;
 mod generics;
+mod guide;
 mod mapped;
 mod raw;
 mod refused;
