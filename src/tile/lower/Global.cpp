@@ -29,8 +29,8 @@ public:
       Axis axis{coordinate(access.tile.getShape(), index), b.CreateSExt(size, type),
                 b.CreateSExt(offset, type),
                 b.CreateSExt(l.scalar(view->strides[index]), b.getInt64Ty())};
-      axis.uniform = std::min(l.facts.zeros(view->sizes[index]),
-                              l.facts.zeros(view->offsets[index])) >= llvm::Log2_64(extent);
+      axis.aligned = l.facts.zeros(view->offsets[index]) >= llvm::Log2_64(extent);
+      axis.uniform = axis.aligned && l.facts.zeros(view->sizes[index]) >= llvm::Log2_64(extent);
       axis.own = extent == 1
                      ? axis.offset
                      : b.CreateAdd(
@@ -67,8 +67,7 @@ public:
     }
     Reg all = b.getTrue();
     for (const Axis &axis : axes)
-      all = b.both(
-          all, b.CreateICmpULT(axis.uniform ? axis.offset : position(axis, element), axis.size));
+      all = b.both(all, within(axis, element));
     return all;
   }
 
@@ -93,6 +92,7 @@ private:
     LinearMap coordinate;
     Reg size, offset, stride;
     Reg own = nullptr;    ///< The coordinate of the thread's first element.
+    bool aligned = false; ///< The offset is a multiple of the tile's extent.
     bool uniform = false; ///< The tile is wholly inside or wholly outside.
   };
 
@@ -101,6 +101,15 @@ private:
   }
   Reg position(const Axis &axis, uint32_t element) {
     return b.plus(axis.own, axis.coordinate(element));
+  }
+
+  Reg within(const Axis &axis, uint32_t element) {
+    if (axis.uniform || !axis.aligned)
+      return b.CreateICmpULT(axis.uniform ? axis.offset : position(axis, element), axis.size);
+    // An aligned tile does not straddle zero, so each element costs one comparison with a constant.
+    Reg step = llvm::ConstantInt::get(axis.size->getType(), axis.coordinate(element));
+    return b.both(b.CreateIsNotNeg(axis.offset),
+                  b.CreateICmpSGT(b.CreateSub(axis.size, axis.own), step));
   }
 
   Lowering &l;
@@ -124,11 +133,12 @@ Regs withVectors(Lowering &l, Operation *op, Places &places,
       [&] { return emit(vector.take_front(contiguity.whole)); });
 }
 
-/// The type suffix for accessing `words`. PTX has no 8-bit registers, so a lone byte is widened.
+/// The type suffix for accessing `words`. A short one is widened, so that a load replaces a whole
+/// register instead of being merged into it.
 std::string prepareWords(Builder &b, Regs &words) {
   const unsigned bits = words.front()->getType()->getIntegerBitWidth();
-  if (bits == 8)
-    words.front() = b.CreateZExt(words.front(), b.getInt16Ty());
+  if (bits < 32)
+    words.front() = b.CreateZExt(words.front(), b.getInt32Ty());
   return (words.size() > 1 ? ".v" + std::to_string(words.size()) : "") + ".b" +
          std::to_string(bits);
 }

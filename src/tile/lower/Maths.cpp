@@ -24,12 +24,13 @@ Reg approximate(Builder &b, llvm::StringRef opcode, Reg x) {
 
 Reg exponential(Builder &b, Reg x) {
   // e^x = 2^n * 2^(x log2(e) - n). Adding a large number rounds n, and leaves its biased value in
-  // the low bits. n stays in the range of exponents, and whatever lies beyond goes to the other
+  // the low bits. Saturation keeps n from -126 to 127, and whatever lies beyond goes to the other
   // factor.
   const auto high = static_cast<float>(std::numbers::log2e);
   const double magic = 0x1.8p23 + 127;
-  Reg clamped = b.CreateMinNum(b.CreateMaxNum(x, real(b, -87)), real(b, 88));
-  Reg biased = b.CreateFMA(clamped, real(b, high), real(b, magic));
+  Reg fraction = b.instruction("fma.rn.sat.f32", x->getType(),
+                               {x, real(b, high / 253.0), real(b, 126 / 253.0)});
+  Reg biased = b.CreateFMA(fraction, real(b, 253), real(b, magic - 126));
   Reg rest = b.CreateFMA(x, real(b, high), b.CreateFSub(real(b, magic), biased));
   rest = b.CreateFMA(x, real(b, std::numbers::log2e - high), rest);
   Reg power =

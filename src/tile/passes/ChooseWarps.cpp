@@ -1,3 +1,4 @@
+#include "tile/analysis/Access.h"
 #include "tile/analysis/Products.h"
 #include "tile/passes/Passes.h"
 
@@ -10,8 +11,9 @@ namespace {
 
 /// Measured on an H100. Short-lived threads keep memory busiest. But where threads combine their
 /// elements, each needs enough of them to outweigh its shuffles and barriers.
-uint64_t warpsForElements(uint64_t elements, bool combines) {
-  const uint64_t perThread = combines ? 16 : elements <= 1024 ? 4 : 8;
+/// Without vectors there are more instructions still, and these bound the speed.
+uint64_t warpsForElements(uint64_t elements, bool combines, bool vectors) {
+  const uint64_t perThread = combines ? (vectors ? 16 : 32) : elements <= 1024 ? 4 : 8;
   return std::max(std::min<uint64_t>(elements / (32 * perThread), 16), elements / (32 * 32));
 }
 
@@ -33,10 +35,18 @@ LogicalResult chooseWarps(func::FuncOp kernel, const Options &options) {
       accumulators += mma.getType().getNumElements() << !usesTensorCores(mma, options.arch.sm);
   });
 
-  uint64_t warps = warpsForElements(largest, combines);
+  const Facts facts(kernel);
+  bool vectors = true;
+  kernel.walk([&](Operation *op) {
+    const std::optional<Access> access = Access::of(op);
+    if (access && static_cast<uint64_t>(access->tile.getNumElements()) == largest)
+      vectors &= Contiguity(op, facts).vector > 0;
+  });
+
+  uint64_t warps = warpsForElements(largest, combines, vectors);
   if (accumulators != 0) {
-    // Larger fragments reuse more of what they load, up to 96 accumulators for each thread.
-    const uint64_t needed = std::bit_ceil(llvm::divideCeil(accumulators, 32 * 96));
+    // Larger fragments reuse more of what they load, up to 128 accumulators for each thread.
+    const uint64_t needed = std::bit_ceil(llvm::divideCeil(accumulators, 32 * 128));
     const uint64_t busy = std::min<uint64_t>(4, std::bit_floor(accumulators / 256));
     warps = std::max({std::min<uint64_t>(needed, 8), needed / 2, busy, largest / (32 * 128)});
   }

@@ -31,7 +31,7 @@ func.func @sum() {
   return
 }
 
-// CHECK: @product{{.*}}tile.warps = 8
+// CHECK: @product{{.*}}tile.warps = 4
 func.func @product() {
   %a = arith.constant dense<1.0> : tensor<128x128xf16>
   %c = arith.constant dense<1.0> : tensor<128x128xf32>

@@ -30,15 +30,14 @@ mod tiles {
         z.store(convert_tile(silu * up + bias));
     }
 
-    /// `tile` within the first `width` columns, and `other` beyond.
+    /// `tile` within the first `width` columns, and zero beyond.
     fn within<const M: i32, const N: i32>(
         tile: Tile<f32, { [M, N] }>,
         width: i32,
-        other: f32,
     ) -> Tile<f32, { [M, N] }> {
         let column: Tile<i32, { [1, N] }> = iota(shape![N]).reshape(shape![1, N]);
         let inside = lt_tile(column, width.broadcast(shape![1, N])).broadcast(tile.shape());
-        select(inside, tile, other.broadcast(tile.shape()))
+        select(inside, tile, constant(0.0, tile.shape()))
     }
 
     /// The mean of each row's first `width` columns, given zeros in the others.
@@ -63,7 +62,9 @@ mod tiles {
         z: &mut Tensor<bf16, { [M, N] }>,
         x: &Tensor<bf16, { [-1, -1] }>,
     ) {
-        let row = within(convert_tile(x.load_like(z)), x.shape()[1], f32::NEG_INFINITY);
+        let token = new_token_unordered();
+        let rows = make_partition_view(x, z.shape(), padding::NegInf, dim_map::Identity, token);
+        let row: Tile<f32, { [M, N] }> = convert_tile(rows.load([program_id(0), 0]));
         let top: Tile<f32, { [M, 1] }> = reduce_max(row, 1);
         let powers = exp(row - top.broadcast(z.shape()));
         let total: Tile<f32, { [M, 1] }> = reduce_sum(powers, 1);
@@ -91,7 +92,7 @@ mod tiles {
     ) {
         let width = x.shape()[1];
         let row: Tile<f32, { [M, N] }> = convert_tile(x.load_like(z));
-        let centred = within(row - mean(row, width).broadcast(z.shape()), width, 0.0);
+        let centred = within(row - mean(row, width).broadcast(z.shape()), width);
         let variance = mean(centred * centred, width);
         let scale = rsqrt(variance + constant(1e-5, variance.shape()), ftz::Enabled);
         let normal = centred * scale.broadcast(z.shape());
