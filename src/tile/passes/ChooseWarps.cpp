@@ -13,7 +13,9 @@ namespace {
 /// elements, each needs enough of them to outweigh its shuffles and barriers.
 /// Without vectors there are more instructions still, and these bound the speed.
 uint64_t warpsForElements(uint64_t elements, bool combines, bool vectors) {
-  const uint64_t perThread = combines ? (vectors ? 16 : 32) : elements <= 1024 ? 4 : 8;
+  if (combines && !vectors && elements <= 8192)
+    return elements / (32 * 64);
+  const uint64_t perThread = combines ? 16 : elements <= 1024 ? 4 : 8;
   return std::max(std::min<uint64_t>(elements / (32 * perThread), 16), elements / (32 * 32));
 }
 
