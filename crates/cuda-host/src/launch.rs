@@ -77,7 +77,19 @@ impl<'a, const N: usize> Launch<'a, N> {
         function: &CudaFunction,
         config: &LaunchConfig,
     ) -> Result<(), DriverError> {
-        let options = const { options_of::<K>() };
+        // SAFETY: the caller's promise.
+        unsafe { self.enqueue_with(function, config, const { options_of::<K>() }) }
+    }
+
+    /// # Safety
+    /// `function` must be sound to run in this way with these arguments.
+    #[inline]
+    pub unsafe fn enqueue_with(
+        self,
+        function: &CudaFunction,
+        config: &LaunchConfig,
+        options: LaunchOptions,
+    ) -> Result<(), DriverError> {
         let mut pointers = self.parameters.each_ref().map(|parameter| match parameter {
             Parameter::Word(word) => std::ptr::from_ref(word).cast_mut().cast(),
             Parameter::Value(value) => value.cast_mut(),

@@ -8,7 +8,7 @@ use cuda_async::launch::{
     AsyncKernelLaunch, AsyncKernelLaunchBuilder, KernelSliceArg, KernelSliceArgMut,
     OwnedAsyncKernelLaunch,
 };
-use cuda_core::{CudaFunction, LaunchConfig};
+use cuda_core::{CudaFunction, LaunchConfig, LaunchOptions};
 use cuda_device::__private::Kernel;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -118,8 +118,18 @@ impl<'a> LazyLaunch<'a> {
 
     /// # Safety
     /// The function must be `K`'s, and be sound to run in this shape with these arguments.
-    pub unsafe fn finish<K: Kernel>(mut self, config: LaunchConfig) -> AsyncKernelLaunch<'a> {
-        let options = const { options_of::<K>() };
+    pub unsafe fn finish<K: Kernel>(self, config: LaunchConfig) -> AsyncKernelLaunch<'a> {
+        // SAFETY: the caller's promise.
+        unsafe { self.finish_with(config, const { options_of::<K>() }) }
+    }
+
+    /// # Safety
+    /// The function must be sound to run in this way with these arguments.
+    pub unsafe fn finish_with(
+        mut self,
+        config: LaunchConfig,
+        options: LaunchOptions,
+    ) -> AsyncKernelLaunch<'a> {
         if let Some(cluster) = options.cluster {
             self.0.set_cluster_dim(cluster);
         }

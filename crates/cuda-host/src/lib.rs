@@ -11,20 +11,25 @@ mod launch;
 #[cfg(feature = "async")]
 mod lazy;
 pub mod ltoir;
+mod raw_launch;
+pub mod tiling;
 
 pub use arguments::{KernelScalar, RowWidth};
-pub use cuda_macros::cuda_module;
+pub use cuda_macros::{cuda_launch, cuda_module};
 pub use embedded::{
     EmbeddedModuleError, load_all_ptx_bundles_merged, load_embedded_module,
     load_first_embedded_module,
 };
 pub use kernels::{CudaKernel, GenericCudaKernel, type_id_u128};
 pub use ltoir::{LtoirError, load_kernel_module};
+pub use tiling::*;
 #[cfg(feature = "async")]
 pub use {
+    cuda_async,
     cuda_async::launch::{
         AsyncKernelLaunch, KernelSliceArg, KernelSliceArgMut, OwnedAsyncKernelLaunch,
     },
+    cuda_macros::cuda_launch_async,
     lazy::{
         PreparedAsyncKernelLaunch, PreparedOperation, PreparedOwnedAsyncKernelLaunch, RowWidthOwned,
     },
@@ -35,6 +40,7 @@ pub use {
 pub mod __private {
     pub use crate::kernels::Kernels;
     pub use crate::launch::{Launch, contract_of};
+    pub use crate::raw_launch::{Lend, elements_of, find_kernel, type_of};
     pub use cuda_core::contract::check_relation;
     pub use cuda_core::{
         CudaContext, CudaFunction, CudaModule, CudaStream, DeviceBuffer, DriverError,

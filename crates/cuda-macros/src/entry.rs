@@ -11,7 +11,12 @@ use syn::{GenericParam, ItemFn, Result, Type, parse_quote};
 
 pub fn expand(arguments: TokenStream, mut function: ItemFn) -> Result<TokenStream> {
     let kernel = Kernel::read(arguments, &function)?;
-    let generated = [marker(&kernel), implementation(&kernel), instances(&kernel)];
+    let generated = [
+        marker(&kernel),
+        implementation(&kernel),
+        instances(&kernel),
+        crate::raw_launch::inference(&kernel),
+    ];
     // The entry is then the function that the kernel's contract speaks of.
     if !function.attrs.iter().any(|attribute| is_named(attribute, "inline")) {
         function.attrs.push(parse_quote!(#[inline(always)]));

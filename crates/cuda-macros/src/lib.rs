@@ -9,6 +9,7 @@ mod entry;
 mod kernel;
 mod launcher;
 mod module;
+mod raw_launch;
 mod relation;
 
 use proc_macro::TokenStream;
@@ -41,6 +42,23 @@ pub fn device(_: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn cuda_module(_: TokenStream, item: TokenStream) -> TokenStream {
     expand(item, module::expand)
+}
+
+/// Enqueues a kernel that is named by its path, and gives a `Result<(), DriverError>`. It needs
+/// `unsafe`, since nothing checks the arguments against the kernel.
+///
+/// The fields are `kernel`, `stream`, `module`, `config`, `args`, and optionally `cluster_dim` and
+/// `cooperative`. Each of `args: [..]` is `slice(buffer)`, `slice_mut(buffer)` or a `Copy` value.
+#[proc_macro]
+pub fn cuda_launch(fields: TokenStream) -> TokenStream {
+    expand(fields, |fields| raw_launch::expand(fields, false))
+}
+
+/// Like [`cuda_launch!`] without a `stream`, giving a lazy operation. Panics if the module lacks
+/// the kernel.
+#[proc_macro]
+pub fn cuda_launch_async(fields: TokenStream) -> TokenStream {
+    expand(fields, |fields| raw_launch::expand(fields, true))
 }
 
 /// `#[launch_bounds(MAX_THREADS)]` or `#[launch_bounds(MAX_THREADS, MIN_BLOCKS)]`: the most threads

@@ -36,6 +36,11 @@ impl CompileArtifacts {
         self.0.ptx()
     }
 
+    /// The block and the shared memory that the kernel must be launched with, for this grid.
+    pub fn launch_config(&self, grid: (u32, u32, u32)) -> cuda_core::LaunchConfig {
+        self.0.config(grid.into())
+    }
+
     /// Where the bounds checks ended up.
     pub fn check_counts(&self) -> CheckPlacementCounts {
         let Image { checks_proved, checks_moved, checks_in_kernel, .. } = *self.0;

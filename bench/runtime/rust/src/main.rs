@@ -111,7 +111,7 @@ fn tile_launches(stream: &Arc<CudaStream>) -> Result {
     let layouts = ["sum", "x"].map(|name| (name.to_owned(), ones.spec().clone())).into();
     let (context, generics) = (ExecutionContext::new(stream.clone()), vec![LEN.to_string()]);
     let (strides, hints, grid, options) = Default::default();
-    let (function, _) = compile_from_context(
+    let (function, compiled) = compile_from_context(
         &context,
         tile::__module_ast_self,
         "tile",
@@ -125,7 +125,7 @@ fn tile_launches(stream: &Arc<CudaStream>) -> Result {
         options,
         "",
     )?;
-    let threads = function.max_threads_per_block()?;
+    let threads = compiled.launch_config((1, 1, 1)).block_dim.0;
     // A tensor is its address, extents and strides; an output also has its piece.
     let ([to, from], len) =
         ([&bare_sum, &ones].map(|tensor| tensor.device_pointer().dptr), LEN as u64);

@@ -137,7 +137,7 @@ impl Image {
     }
 
     #[inline]
-    pub(super) fn config(&self, grid: Grid) -> LaunchConfig {
+    pub(crate) fn config(&self, grid: Grid) -> LaunchConfig {
         LaunchConfig {
             grid_dim: grid.into(),
             block_dim: (self.threads, 1, 1),

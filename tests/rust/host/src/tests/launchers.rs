@@ -92,3 +92,34 @@ fn an_awaited_panic_gives_its_message() {
         assert_refused(block_on(launch.into_future()), &["beyond the limit", "launchers.rs"]);
     });
 }
+
+#[test]
+fn the_macros_infer_a_kernel_from_its_path_and_arguments() {
+    use cuda_host::{cuda_launch, cuda_launch_async};
+    let Turn { a, .. } = &turn();
+    let module = kernels::load_async(0).unwrap().as_cuda_module().clone();
+    let config = LaunchConfig { grid_dim: (1, 1, 1), block_dim: (32, 1, 1), shared_mem_bytes: 0 };
+    let (mut x, y) =
+        (DeviceBuffer::from_host(a, &[1u32, 2]).unwrap(), &mut DeviceBuffer::zeroed(a, 2).unwrap());
+    let (step, address) = (7, x.cu_deviceptr());
+    // SAFETY: each launch has its kernel's parameters, and meets its contract.
+    unsafe {
+        cuda_launch! {
+            kernel: kernels::map, stream: a, module: module, config: config,
+            args: [move |n: u32| n + step, slice(x), slice_mut(y)],
+        }
+        .unwrap();
+        cuda_launch_async! {
+            kernel: kernels::map::<u32, _>, module: module, config: config,
+            args: [|n: u32| n * 2, slice(y), slice_mut(x)]
+        }
+        .sync_on(a)
+        .unwrap();
+        cuda_launch! {
+            kernel: kernels::invert, stream: a, module: module, config: config, cooperative: true,
+            args: [address, 1u64, 20u32]
+        }
+        .unwrap();
+    }
+    assert_eq!(x.to_host_vec(a).unwrap(), [4, 18]);
+}
