@@ -5,6 +5,7 @@
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/MDBuilder.h>
 
 #include <optional>
 
@@ -31,6 +32,15 @@ inline std::optional<Bound> boundOnEdge(const llvm::BranchInst &branch, unsigned
   if (predicate == llvm::ICmpInst::ICMP_ULE && constant && !constant->isMinusOne())
     return Bound{left, llvm::ConstantInt::get(right->getType(), constant->getValue() + 1)};
   return std::nullopt;
+}
+
+/// Ends `block` with a branch that nearly always goes to `likely`.
+inline void branchLikely(llvm::BasicBlock &block, llvm::Value *condition, llvm::BasicBlock *likely,
+                         llvm::BasicBlock *rare) {
+  block.getTerminator()->eraseFromParent();
+  llvm::BranchInst::Create(likely, rare, condition, &block)
+      ->setMetadata(llvm::LLVMContext::MD_prof,
+                    llvm::MDBuilder(block.getContext()).createLikelyBranchWeights());
 }
 
 /// A conditional branch of which one side only panics.

@@ -3,14 +3,15 @@
 //
 //   if base + (n - 1) * stride < a.len() { the loop without the check } else { the loop as it was }
 //
-// So a loop that does go out of bounds panics exactly where it did.
+// So a loop that does go out of bounds panics exactly where it did. A loop with a barrier cannot
+// exist twice; Rehearse.h has the way round that.
 #include "backend/Checks.h"
 #include "backend/Loops.h"
 #include "backend/Passes.h"
+#include "backend/Rehearse.h"
 
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
@@ -144,11 +145,7 @@ void addCheckedCopy(Loop &loop, Value *condition, LoopInfo &loops, DominatorTree
   copy->setLoopAlreadyUnrolled();
   joinExits(loop, copies);
 
-  BranchInst *branch =
-      BranchInst::Create(preheader, cast<BasicBlock>(copies[preheader]), condition);
-  branch->setMetadata(LLVMContext::MD_prof,
-                      MDBuilder(choice->getContext()).createLikelyBranchWeights());
-  ReplaceInstWithInst(choice->getTerminator(), branch);
+  branchLikely(*choice, condition, preheader, cast<BasicBlock>(copies[preheader]));
   dominators.recalculate(*choice->getParent());
 }
 
@@ -160,24 +157,28 @@ bool hoistLoopChecks(Function &function, FunctionAnalysisManager &analyses) {
   auto &evolution = analyses.getResult<ScalarEvolutionAnalysis>(function);
   bool changed = false;
   for (Loop *loop : loops.getLoopsInPreorder()) {
-    if (!loop->isInnermost() || !canBeCopied(*loop, maxLoopSize) || !loop->isLCSSAForm(dominators))
+    bool copied = loop->isInnermost() && canBeCopied(*loop, maxLoopSize);
+    if (!loop->isLCSSAForm(dominators) ||
+        (!copied && !canBeRehearsed(*loop, dominators, evolution)))
       continue;
+    size_t checks = 0;
     SmallVector<Check> proved;
     SmallVector<Value *> conditions;
     {
       Prover prover(*loop, evolution, dominators);
       for (BasicBlock *block : loop->blocks()) {
         std::optional<Check> check = Check::at(*block);
+        checks += check.has_value();
         if (Value *condition = check ? prover.prove(*check) : nullptr) {
           proved.push_back(*check);
           conditions.push_back(condition);
         }
       }
     }
-    if (proved.empty())
+    if (proved.empty() || (!copied && proved.size() < checks))
       continue;
     Value *all = IRBuilder<>(loop->getLoopPreheader()->getTerminator()).CreateAnd(conditions);
-    addCheckedCopy(*loop, all, loops, dominators);
+    (copied ? addCheckedCopy : rehearse)(*loop, all, loops, dominators);
     for (const Check &check : proved)
       check.branch->setCondition(ConstantInt::getBool(function.getContext(), check.passIndex == 0));
     evolution.forgetAllLoops();

@@ -17,7 +17,6 @@
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
@@ -217,10 +216,7 @@ void joinRun(const Run &run, Summary &summary) {
   Value *all = summary.emit();
   BasicBlock *oneByOne = head->splitBasicBlock(first);
   const Check &last = run.back();
-  BranchInst *joined = BranchInst::Create(last.pass(), oneByOne, all);
-  joined->setMetadata(LLVMContext::MD_prof,
-                      MDBuilder(head->getContext()).createLikelyBranchWeights());
-  ReplaceInstWithInst(head->getTerminator(), joined);
+  branchLikely(*head, all, last.pass(), oneByOne);
   ReplaceInstWithInst(last.branch, BranchInst::Create(last.fail()));
 }
 

@@ -1,5 +1,6 @@
 // Patterns of every Rust kernel that LLVM makes worse. As inline PTX they are closed to its
 // instruction selection, and still open to ptxas.
+#include "backend/Panic.h"
 #include "backend/Passes.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -104,6 +105,13 @@ bool pinInstructions(Function &function, FunctionAnalysisManager &analyses) {
     instruction.replaceAllUsesWith(pinned);
     instruction.eraseFromParent();
     changed = true;
+  }
+  // LLVM's branches then lead away to the panics, which is how ptxas tells that they are rare.
+  for (BasicBlock *block : SmallVector<BasicBlock *>(make_pointer_range(drop_begin(function)))) {
+    if (onlyPanics(block)) {
+      block->moveAfter(&function.back());
+      changed = true;
+    }
   }
   return changed;
 }

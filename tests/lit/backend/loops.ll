@@ -29,10 +29,13 @@ done:
   ret void
 }
 
-; Threads in two copies of this loop would wait at different barriers.
+; Threads in two copies of this loop would wait at different barriers, so only its check is copied.
 ; CHECK-LABEL: @with_barrier
-; CHECK-NOT: checked
-; CHECK: ret void
+; CHECK: br i1 true, label %body, label %panic
+; CHECK: call void @llvm.nvvm.barrier
+; CHECK: {{^}}rehearsal:
+; CHECK: br i1 {{.*}}, label %panic
+; CHECK-NOT: call void @llvm.nvvm.barrier
 define void @with_barrier(i64 %len, i64 %n) {
 entry:
   br label %loop

@@ -111,7 +111,7 @@ pub mod gpu {
 
     /// For one block.
     #[kernel]
-    #[launch_contract(domain = 1, block = (BLOCK, 1, 1))]
+    #[launch_contract(domain = 1, block = (BLOCK, 1, 1), requires = (offsets.len() == totals.len()))]
     pub unsafe fn scan_offsets(totals: &[u32], mut offsets: DisjointSlice<u32>) {
         let mut carry = 0;
         for start in (0..totals.len()).step_by(BLOCK) {

@@ -39,6 +39,16 @@ pub fn pattern(which: u32, data: &[u32], a: usize, b: usize) -> u32 {
     }
 }
 
+pub fn stepped(data: &[u32], count: usize, stride: usize, between: impl Fn()) -> u32 {
+    let mut sum = 0u32;
+    for i in 0..count {
+        sum = sum.wrapping_add(data[i.wrapping_mul(stride)]);
+        between();
+        sum ^= data[i + 90];
+    }
+    sum
+}
+
 pub fn data() -> Vec<u32> {
     words(10, 100).into_iter().map(|word| word as u32).collect()
 }
@@ -52,6 +62,15 @@ pub mod kernels {
         if let Some((out, index)) = out.get_mut_indexed() {
             let (which, a, b) = cases[index.get()];
             *out = super::pattern(which, data, a, b);
+        }
+    }
+
+    /// The same for the whole block, with a barrier in each iteration.
+    #[kernel]
+    pub fn in_step(data: &[u32], count: usize, stride: usize, mut out: DisjointSlice<u32>) {
+        let sum = super::stepped(data, count, stride, cuda_device::sync_threads);
+        if let Some((out, _)) = out.get_mut_indexed() {
+            *out = sum;
         }
     }
 
@@ -90,6 +109,19 @@ fn accesses_that_stay_in_bounds_give_the_hosts_values() {
     .unwrap();
     for ((case, got), expected) in cases.iter().zip(gpu.download(&out)).zip(expected) {
         assert_eq!(got, expected, "for {case:?}");
+    }
+}
+
+#[test]
+fn a_loop_with_barriers_gives_the_hosts_values() {
+    let (gpu, data) = (Gpu::new(), data());
+    let module = kernels::load(&gpu.context).unwrap();
+    let (on_device, mut out) = (gpu.upload(&data), gpu.zeros(64));
+    for (count, stride) in [(0, 1), (1, usize::MAX), (10, 11), (10, 0)] {
+        // SAFETY: any launch along x will do.
+        unsafe { module.in_step(&gpu.stream, blocks(1, 64), &on_device, count, stride, &mut out) }
+            .unwrap();
+        assert_eq!(gpu.download(&out), [stepped(&data, count, stride, || ()); 64]);
     }
 }
 

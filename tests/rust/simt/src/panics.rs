@@ -1,7 +1,7 @@
 //! A panic reaches the host with its message. It also ends the context, so each case runs in a
 //! process of its own.
 
-use crate::checks::{data, kernels, pattern};
+use crate::checks::{data, kernels, pattern, stepped};
 use crate::{Gpu, blocks, generic};
 use std::hint::black_box;
 use std::panic::{UnwindSafe, catch_unwind};
@@ -103,6 +103,22 @@ fn the_first_access_out_of_bounds_is_the_one_reported() {
         // SAFETY: any launch along x will do.
         unsafe { module.access(&gpu.stream, blocks(4, 64), &on_device, &all, &mut out) }.unwrap();
         let wanted = format!("kernel 'access' {}\n", on_host(|| pattern(which, &data, a, b)));
+        assert_starts_with(&gpu.stream.synchronize().unwrap_err().to_string(), &wanted);
+    });
+}
+
+#[test]
+fn a_loop_with_barriers_reports_its_first_access_out_of_bounds() {
+    let cases = [(11, 1), (11, 10), (50, 30), (3, usize::MAX)];
+    in_processes(cases.len(), |index| {
+        let (gpu, data, (count, stride)) = (Gpu::new(), data(), cases[index]);
+        let module = kernels::load(&gpu.context).unwrap();
+        let (on_device, mut out) = (gpu.upload(&data), gpu.zeros(64));
+        // SAFETY: any launch along x will do.
+        unsafe { module.in_step(&gpu.stream, blocks(1, 64), &on_device, count, stride, &mut out) }
+            .unwrap();
+        let wanted =
+            format!("kernel 'in_step' {}\n", on_host(|| stepped(&data, count, stride, || ())));
         assert_starts_with(&gpu.stream.synchronize().unwrap_err().to_string(), &wanted);
     });
 }
