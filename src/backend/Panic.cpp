@@ -154,8 +154,11 @@ void lowerPanics(Module &module) {
       texts += text + '\0';
     length =
         builder.CreateBinaryIntrinsic(Intrinsic::umin, length, builder.getInt64(maxMessageBytes));
-    SmallVector<Value *> arguments{builder.getInt32(position->second), call->getArgOperand(Site),
-                                   message, builder.CreateTrunc(length, builder.getInt32Ty())};
+    // With the site added, no two calls have the same constant, which ptxas would load ahead too.
+    Value *site = call->getArgOperand(Site);
+    SmallVector<Value *> arguments{builder.CreateAdd(site, builder.getInt32(position->second)),
+                                   site, message,
+                                   builder.CreateTrunc(length, builder.getInt32Ty())};
     append_range(arguments, drop_begin(call->args(), FirstValue));
     arguments.resize(report->arg_size(), PoisonValue::get(builder.getInt64Ty()));
     builder.CreateCall(report, arguments);

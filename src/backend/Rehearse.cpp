@@ -50,8 +50,8 @@ bool canBeRehearsed(const Loop &loop, DominatorTree &dominators, ScalarEvolution
   if (!loop.isLoopSimplifyForm())
     return false;
   SmallVector<BasicBlock *> always = spine(loop, dominators);
-  for (const Loop *inner : drop_begin(loop.getLoopsInPreorder()))
-    if (isa<SCEVCouldNotCompute>(evolution.getBackedgeTakenCount(inner)))
+  for (const Loop *inner : loop.getLoopsInPreorder())
+    if (inner != &loop && isa<SCEVCouldNotCompute>(evolution.getBackedgeTakenCount(inner)))
       return false;
   auto isOwn = [&](const BasicBlock *block) {
     return is_contained(always, block) &&

@@ -6,7 +6,7 @@
 @__rutile_panic_texts = internal addrspace(1) constant i8 0
 
 ; The record's text is the one at `%position`, and then a message that is known only at run time.
-define internal void @__rutile_report(i32 %position, i32 %site, ptr %message, i32 %length $PARAMETERS)
+define internal void @__rutile_report(i32 %position.and.site, i32 %site, ptr %message, i32 %length $PARAMETERS)
     noinline nounwind cold {
 entry:
   %address = load i64, ptr addrspace(1) @__rutile_panic_record
@@ -43,6 +43,7 @@ fields:
   %place.at = getelementptr i8, ptr addrspace(1) %record, i32 80
   store [6 x i32] %place, ptr addrspace(1) %place.at
   %text = getelementptr i8, ptr addrspace(1) %record, i32 104
+  %position = sub i32 %position.and.site, %site
   %known = getelementptr i8, ptr addrspace(1) @__rutile_panic_texts, i32 %position
   br label %letters
 letters:

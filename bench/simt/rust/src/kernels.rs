@@ -184,7 +184,7 @@ pub mod gpu {
     }
 
     #[kernel]
-    #[launch_contract(domain = 2, block = (TILE, TILE_ROWS, 1))]
+    #[launch_contract(domain = 2, block = (TILE, TILE_ROWS, 1), requires = (input.len() == output.len()))]
     pub fn stencil(input: &[f32], height: u32, mut output: DisjointSlice<f32, Runtime2DIndex>) {
         let (width, height) = (output.row_width() as usize, height as usize);
         let Some(index) = index_2d_runtime(&output) else { return };
@@ -261,7 +261,16 @@ pub mod gpu {
     }
 
     #[kernel]
-    #[launch_contract(domain = 1, block = (BLOCK, 1, 1))]
+    #[launch_contract(
+        domain = 1,
+        block = (BLOCK, 1, 1),
+        requires = (
+            strike.len() == price.len(),
+            years.len() == price.len(),
+            call.len() == price.len(),
+            put.len() == price.len(),
+        ),
+    )]
     pub fn black_scholes(
         price: &[f32],
         strike: &[f32],
