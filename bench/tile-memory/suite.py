@@ -73,6 +73,7 @@ def tuned(workload: Workload, runner: Runner, options: list[tuple[Tile, int]]) -
 def row(name: str, ours: float, peer: float, peer_name: str, unit: str) -> Row:
     ratio = ours / peer if unit == "GB/s" else peer / ours
     figures = {"ours": ours, "peer": peer, "peer_name": peer_name, "unit": unit, "ratio": ratio}
+    print(f"measured {name}: {ratio:.3f}", file=sys.stderr, flush=True)
     return {"suite": "tile-memory", "name": name, **figures}
 
 
