@@ -15,5 +15,5 @@ endif()
 # libFuzzer adds what it finds to the first folder.
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/found)
 add_test(NAME ptx-fuzzer
-         COMMAND ptx-fuzzer -seed=1 -runs=20000 -keep_seed=1 -mutate_depth=2
+         COMMAND ptx-fuzzer -seed=1 -runs=20000 -keep_seed=1 -mutate_depth=2 -len_control=0
                  found ${CMAKE_CURRENT_SOURCE_DIR}/ptx-seeds)

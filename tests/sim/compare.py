@@ -70,14 +70,11 @@ def compare_corpus(cases: Sequence[Case], gpu: Mapping[str, Result]) -> int:
 def build_examples() -> list[Path]:
     """Builds examples/ with the cargo-rutile that belongs to the simulator."""
     tool = simulator_path().resolve().parent.parent.parent / "bin/cargo-rutile"
-    command = [str(tool), "rutile", "build", "--workspace", "--message-format=json"]
+    command = [str(tool), "rutile", "build", "--message-format=json"]
+    command += [f"--package={folder.name}" for folder in (ROOT / "examples").glob("*/")]
     output = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
     messages = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
-    return sorted(
-        Path(message["executable"])
-        for message in messages
-        if message.get("executable") and ROOT / "examples" in Path(message["manifest_path"]).parents
-    )
+    return sorted(Path(message["executable"]) for message in messages if message.get("executable"))
 
 
 def compare_program(program: Path, gpu_name: str) -> bool:

@@ -1,9 +1,11 @@
 """Each checker finds its planted bugs, names their lines, and is silent on their correct twins."""
 
+import contextlib
 import re
 
 import pytest
-from corpus.programs import FOLDER, compiled
+from corpus.programs import FOLDER, compiled, pipeline
+from harness.cuda import CudaError
 
 SOURCE = (FOLDER / "bugs.cu").read_text()
 SHARED_RACE, GLOBAL_RACE = "data race on shared memory", "data race on global memory"
@@ -88,6 +90,19 @@ def test_is_silent_on_the_correct_twin(simulate, name):
     for seed in range(5):
         outcome = simulate(script(name), check="all", seed=seed)
         assert (outcome.status, outcome.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("name", ["no_wait_for_data", "no_wait_for_room", "early_release"])
+def test_finds_the_race_in_a_hopper_pipeline(simulate, name):
+    launch = pipeline(name)
+
+    def run(cuda):
+        # A pipeline that is out of step may also upset its mbarriers.
+        with contextlib.suppress(CudaError):
+            launch(cuda)
+
+    for seed in range(5):
+        assert f"{SHARED_RACE} in kernel '{name}'" in simulate(run, check="race", seed=seed).stderr
 
 
 def test_a_checker_that_is_off_is_silent(simulate):

@@ -1,10 +1,11 @@
 """Kernels from nvcc, against results worked out here."""
 
+import struct
 from array import array
 
 import pytest
 from corpus.case import Launch, kernel
-from corpus.programs import algorithm, compiled
+from corpus.programs import algorithm, compiled, pipeline
 from harness.cuda import CudaError
 
 WORD = 2**32
@@ -51,6 +52,19 @@ def test_gives_the_reference(simulate, name, options):
         assert array("I", launch(cuda)).tolist()[: len(expected)] == expected
 
     outcome = simulate(script, **options)
+    assert (outcome.status, outcome.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_hopper_pipeline_is_right_and_race_free(simulate, seed):
+    launch = pipeline("correct")
+    rows = list(struct.iter_unpack("128e", launch.data()))
+    expected = [sum(map(float.__mul__, a, b)) for a in rows[:128] for b in rows[128:]]
+
+    def script(cuda):
+        assert array("f", launch(cuda)).tolist() == pytest.approx(expected, abs=1e-3)
+
+    outcome = simulate(script, check="all", seed=seed)
     assert (outcome.status, outcome.stderr) == (0, "")
 
 

@@ -91,7 +91,9 @@ RUTILE_SIM_API cuDevicePrimaryCtxRelease_v2(int device) {
     require(users != 0, Status::InvalidContext);
     if (users == 1)
       drain(primaryOf(device));
-    if (users != 0 && --users == 0)
+    // Another thread may have retained or released it meanwhile.
+    users -= users != 0;
+    if (users == 0)
       reset(primaryOf(device));
   });
 }

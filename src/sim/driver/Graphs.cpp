@@ -58,7 +58,8 @@ void run(const Graph &graph) {
   for (u32 node = 0; node < graph.nodes.size(); ++node) {
     for (u32 earlier : graph.nodes[node].after)
       followers[earlier].push_back(node);
-    if ((waitingFor[node] = graph.nodes[node].after.size()) == 0)
+    waitingFor[node] = graph.nodes[node].after.size();
+    if (waitingFor[node] == 0)
       ready.insert(node);
   }
   while (!ready.empty()) {

@@ -40,7 +40,8 @@ Dim3 toDim3(std::span<const u32> extents) { return {extents[0], extents[1], exte
 Launch describe(const KernelHandle &function, const Config &config) {
   Launch launch{function.program, function.kernel, config.grid, config.block};
   launch.dynamicSharedBytes = config.sharedBytes;
-  if ((launch.explicitCluster = function.cluster[0] != 0))
+  launch.explicitCluster = function.cluster[0] != 0;
+  if (launch.explicitCluster)
     launch.cluster = toDim3(function.cluster);
   require(config.attributes || config.attributeCount == 0);
   for (const LaunchAttribute &attribute : std::span(config.attributes, config.attributeCount)) {

@@ -85,7 +85,7 @@ void Stream::serve() {
     for (const Ticket &ticket : item.after)
       ticket.await();
     heldBytes -= item.work.heldBytes;
-    perform(std::move(item.work));
+    perform(item.work);
     queue.pop_front();
     if (++completed == submitted)
       std::erase(context->busyStreams, shared_from_this());
@@ -94,7 +94,7 @@ void Stream::serve() {
   served = false;
 }
 
-void Stream::perform(Work work) {
+void Stream::perform(const Work &work) {
   using enum Work::Kind;
   std::atomic<int> &failure = context->state.failure;
   if (!work.run || (failure && work.kind != Callback && work.kind != Free))

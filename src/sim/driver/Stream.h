@@ -60,7 +60,7 @@ private:
   };
   std::vector<Ticket> implicitDependencies();
   void serve();
-  void perform(Work work);
+  void perform(const Work &work);
 
   std::deque<Item> queue;
   u64 submitted = 0, demanded = 0, completed = 0, heldBytes = 0;

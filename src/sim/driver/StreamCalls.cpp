@@ -38,7 +38,7 @@ Status query(const Ticket &ticket, const Context &context) {
 }
 
 template <class Call>
-void submitHostWork(Stream &stream, Work::Kind kind, Call call) {
+void submitHostWork(Stream &stream, Work::Kind kind, const Call &call) {
   auto run = [call] {
     insideCallback = true;
     call();

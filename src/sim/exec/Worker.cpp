@@ -159,7 +159,10 @@ void Worker::watch(Round round) {
   }
 
   bool waiting = round.polled && (quietRounds >= 4 || pollingRounds % 256 == 0);
-  if (waiting || spinning) {
+  // What they wait for may be on a worker that has lost its core; more spinners would not help.
+  if (waiting && crew.resident > resident.size() && quietRounds % 32 != 0) {
+    std::this_thread::yield();
+  } else if (waiting || spinning) {
     size_t before = resident.size();
     while (resident.size() < 2 * before && admit())
       quietRounds = 0, spinning = false;

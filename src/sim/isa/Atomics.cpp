@@ -196,7 +196,7 @@ u64 updateAtomically(Warp &warp, const Instr &in, const Place &place, u64 operan
   for (;;) {
     u64 old = loadWord(place.bytes, size);
     u64 next = in.scalar(in, old, operand, second, mode) & lowBits(8 * size);
-    if (compareAndSwap(place.bytes, size, old, next)) {
+    if (next == old || compareAndSwap(place.bytes, size, old, next)) {
       warp.wrote |= next != old;
       return old;
     }

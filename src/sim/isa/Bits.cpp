@@ -88,8 +88,10 @@ u64 findTopBit(const Instr &in, u64 a, u64, u64, u64) {
 u64 findNthBit(const Instr &, u64 mask, u64 base, u64 offset, u64) {
   i64 count = i32(offset), step = count < 0 ? -1 : 1;
   for (i64 at = u32(base); at >= 0 && at < 32; at += step) {
-    if ((mask >> at & 1) && (count == 0 || (count -= step) == 0))
+    bool set = mask >> at & 1;
+    if (set && (count == 0 || count == step))
       return at;
+    count -= set * step;
     if (count == 0)
       break;
   }

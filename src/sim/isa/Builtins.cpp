@@ -119,7 +119,7 @@ u64 allocate(Warp &warp, unsigned, std::span<const u64> arguments) {
   u64 size = arguments[0];
   if (size > device.heapLimit)
     return 0;
-  if ((device.heapUsed += heapCost(size)) > device.heapLimit) {
+  if (device.heapUsed.fetch_add(heapCost(size)) + heapCost(size) > device.heapLimit) {
     device.heapUsed -= heapCost(size);
     return 0;
   }

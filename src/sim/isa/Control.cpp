@@ -66,8 +66,9 @@ void enter(Warp &warp, const Instr &in, const Function &callee, Mask lanes) {
                text("a call with another signature than that of '", callee.name, "'"));
   u64 limit = warp.worker.crew.device.stackLimit;
   for (unsigned lane : LanesOf{lanes})
-    if ((warp.stackUsed[lane] += callee.stackBytes + callBytes) >
-        limit + warp.worker.launch.kernel->stackBytes)
+    warp.stackUsed[lane] += callee.stackBytes + callBytes;
+  for (unsigned lane : LanesOf{lanes})
+    if (warp.stackUsed[lane] > limit + warp.worker.launch.kernel->stackBytes)
       warp.fault(in, lane, Status::IllegalAddress, "stack overflow",
                  text("recursion past the stack of ", limit,
                       " bytes (raise CU_LIMIT_STACK_SIZE) in a call of '", plainName(callee.name),

@@ -154,11 +154,14 @@ void checkTarget(Decoder &d) {
   Type to = elementOf(in.type), from = elementOf(in.sourceType);
   if ((isFloat(to) && bitsOf(to) == 8) || (isFloat(from) && bitsOf(from) == 8))
     d.needs(89, d.program.arch.sm == 89 ? 81 : 78);
-  else if ((to == BF16 && from != F32) || (from == BF16 && to != F32) ||
+  else if ((to == BF16 && from != F32) ||
+           (from == BF16 && (to != F32 || (in.mode & FlushToZero))) ||
            (to == TF32 && in.rounding != Rounding::Away))
     d.needs(90, 78);
   else if (to == BF16 || from == BF16 || to == TF32 || isPacked(in.type) || (in.mode & Relu))
     d.needs(80, from == BF16 ? 71 : 70);
+  if ((in.mode & Finite) && bitsOf(to) > 8)
+    d.needs(0, 81);
 }
 
 void decodePack(Decoder &d) {

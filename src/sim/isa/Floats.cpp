@@ -74,7 +74,7 @@ double hyperbolicTangent(double x) { return std::tanh(x); }
 /// -0 is less than +0, and a NaN loses to any number.
 template <bool Max, class T>
 T extreme(T a, T b) {
-  bool takeB = a != a || (Max ? b > a : b < a) || (a == b && std::signbit(a) == Max);
+  bool takeB = std::isnan(a) || (Max ? b > a : b < a) || (a == b && std::signbit(a) == Max);
   return takeB ? b : a;
 }
 

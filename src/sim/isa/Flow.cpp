@@ -106,9 +106,11 @@ std::vector<Flow::Block> sortBlocks(const std::vector<Node> &nodes) {
   std::vector<size_t> waitingFor(nodes.size());
   // The entry comes first, then the deepest loop, then the order of the text.
   std::set<std::pair<i64, u32>> ready{{INT64_MIN, 0}};
-  for (u32 i = 1; i < nodes.size(); ++i)
-    if ((waitingFor[i] = nodes[i].predecessors.size()) == 0)
+  for (u32 i = 1; i < nodes.size(); ++i) {
+    waitingFor[i] = nodes[i].predecessors.size();
+    if (waitingFor[i] == 0)
       ready.emplace(0, i);
+  }
   while (!ready.empty()) {
     const Node &node = nodes[ready.extract(ready.begin()).value().second];
     order.push_back(node);

@@ -59,7 +59,8 @@ public:
 private:
   std::shared_ptr<Region> allocate(Region::Kind kind, u64 size, u64 alignment,
                                    std::string_view name) {
-    if ((globalBytes += size) > machine.options.memoryBytes)
+    globalBytes += size;
+    if (globalBytes > machine.options.memoryBytes)
       throw Failure(Status::OutOfMemory,
                     "the module's variables do not fit in the device's memory");
     auto region = makeRegion(kind, size, std::make_shared<Storage>(size, Storage::Fill::Zero));

@@ -126,7 +126,7 @@ template <class T>
     auto gather = [&](auto offsetOf) __attribute__((always_inline)) {
       for (unsigned i = 0; i < warpSize; ++i) {
         T value = readAt<T>(base + offsetOf(i));
-        low[i] = u32(value);
+        low[i] = u32(toBits(value));
         if constexpr (sizeof(T) == 8)
           high[i] = u32(value >> 32);
       }

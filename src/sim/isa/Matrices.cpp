@@ -4,6 +4,8 @@
 #include "sim/isa/Lanewise.h"
 #include "sim/isa/TensorCore.h"
 
+#include <algorithm>
+
 namespace rutile::sim {
 namespace {
 
@@ -15,6 +17,31 @@ struct Fragments {
   Type typeOfB;
 };
 
+/// A sparse A holds two of each four columns, of 16 bits for the wider types and else of 8. The
+/// metadata in `op[1]` says which, and `op[2]` says which lanes of each four have the metadata.
+void multiplySparse(const Warp &warp, const Instr &in, const Matrix &a, const Matrix &b,
+                    Matrix &sum) {
+  unsigned bits = bitsOf(a.type), unit = bits >= 16 ? 16 : 8, halves = a.columns * bits / 128;
+  unsigned firstLane = warp.read(in.op[2], 0) * (unit == 16 ? halves : 2 * halves);
+  for (unsigned row = 0; row < a.rows; ++row) {
+    Matrix left(a.type, 1, a.columns), right(b.type, b.rows, a.columns),
+        total(sum.type, 1, sum.columns);
+    for (unsigned k = 0; k < a.columns; ++k) {
+      unsigned kept = k * bits / unit, part = kept * unit / 128;
+      unsigned lane = row % 8 * 4 + (firstLane + (unit == 16 ? part : 2 * part + row / 8)) % 4;
+      u64 metadata =
+          warp.read(in.op[1], lane) >> (unit == 16 ? row / 8 * 16 + kept % 8 * 2 : kept % 16 * 2);
+      unsigned column = ((kept / 2 * 4 + metadata % 4) * unit + k * bits % unit) / bits;
+      left.at(0, k) = a.at(row, k);
+      for (unsigned j = 0; j < b.rows; ++j)
+        right.at(j, k) = b.at(j, column);
+    }
+    std::copy_n(&sum.at(row, 0), sum.columns, total.bits.begin());
+    multiplyAdd(left, right, total, in.mode);
+    std::ranges::copy(total.bits, &sum.at(row, 0));
+  }
+}
+
 /// `type` is the result's, `sourceType` is A's, and `size` is the number of rows.
 void multiply(Warp &warp, const Instr &in, Mask lanes) {
   if (!warp.gather(in, lanes))
@@ -24,7 +51,10 @@ void multiply(Warp &warp, const Instr &in, Mask lanes) {
   Matrix a = readOperand(warp, all.subspan(counts.sum, counts.a), in.sourceType, in.size);
   Matrix b = readOperand(warp, all.subspan(counts.sum + counts.a, counts.b), counts.typeOfB, 8);
   Matrix sum = readAccumulator(warp, all.last(counts.sum), in.type, in.size);
-  multiplyAdd(a, b, sum, in.mode);
+  if (a.columns == b.columns)
+    multiplyAdd(a, b, sum, in.mode);
+  else
+    multiplySparse(warp, in, a, b, sum);
   writeAccumulator(warp, all.first(counts.sum), sum);
 }
 
@@ -51,26 +81,40 @@ void decodeMultiply(Decoder &d) {
   Type a = in.sourceType = operandType(), b = operandType();
   d.type({in.type});
   unsigned depth = 4 * std::max(32 / bitsOf(a), 1U);
-  int sm = n == 8 && k % depth == 0 && bitsOf(a) == bitsOf(b) ? leastTarget(a, m, k / depth) : 0;
+  if (d.has("sp") || d.has("sp::ordered_metadata"))
+    d.needs(80, d.has("sp") ? 71 : 85);
+  bool sparse = d.takeOneOf({"sp", "sp::ordered_metadata"}) >= 0;
+  unsigned stored = sparse ? k / 2 : k;
+  int sm = n == 8 && k % (depth << sparse) == 0 && bitsOf(a) == bitsOf(b)
+               ? leastTarget(a, m, stored / depth)
+               : 0;
+  if (sparse && sm != 0)
+    sm = m == 16 && sm <= 80 && a != B1 ? 80 : 0;
   if (sm == 0)
     d.fail("the simulator does not know this shape for these types");
-  d.needs(sm, 65);
+  d.needs(sm, sm != 89 ? 65 : k == 16 || in.type == F16 ? 87 : 84);
   if (a == B1) {
     in.mode = d.oneOf({"and", "xor"}) ? CountXor : 0U;
     d.require("popc");
+    if (in.mode != CountXor)
+      d.needs(80, 71);
   } else if (in.type == S32 && d.take("satfinite")) {
     in.mode = ClampSum;
   } else if (in.type == F64) {
     d.take("rn");
   }
 
-  Fragments counts{u8(m / (in.type == F16 ? 8 : 4)), u8(m / 8 * k / depth), u8(k / depth), b};
+  Fragments counts{u8(m / (in.type == F16 ? 8 : 4)), u8(m / 8 * stored / depth), u8(k / depth), b};
   Type word = in.type == F64 ? F64 : B32;
   for (const ptx::Operand &element : d.elements(0, counts.sum))
     in.list.push_back(d.result(element, word));
   for (auto [index, count] : {std::pair{1, counts.a}, {2, counts.b}, {3, counts.sum}})
     for (const ptx::Operand &element : d.elements(index, count))
       in.list.push_back(d.source(element, word));
+  if (sparse) {
+    in.op[1] = d.source(4, B32);
+    in.op[2] = d.constant(d.immediate(5, 3), B32);
+  }
   in.size = m;
   in.target = std::bit_cast<u32>(counts);
   in.run = multiply;

@@ -50,11 +50,14 @@ struct Strip {
     sum->value[j] = total[j] / scale[j];
 }
 
-double valueIn(u64 bits, Type type) {
+[[gnu::always_inline]] inline double valueIn(u64 bits, Type type) {
   // The wide formats are the top of a `float`.
   if (type == F32 || type == TF32 || type == BF16)
     return as<float>(type == BF16 ? bits << 16 : type == TF32 ? bits & ~u64{0x1fff} : bits);
-  return decodeFloat(bits, type);
+  // A normal half only needs its exponent biased anew.
+  if (type == F16 && (bits & 0x7c00) != 0x7c00 && (bits & 0x7c00) != 0)
+    return as<double>((bits & 0x8000) << 48 | (((bits & 0x7fff) << 42) + (u64{1023 - 15} << 52)));
+  return type == F16 && u16(bits) == 0 ? 0 : decodeFloat(bits, type);
 }
 
 u64 cutToSingle(double value, unsigned droppedBits) {
@@ -195,9 +198,9 @@ std::array<u32, 3> parseShape(std::string_view text) {
   std::array<u32, 3> shape{};
   const char *at = text.data(), *end = at + text.size();
   for (unsigned i = 0; i < 3; ++i) {
-    if (i != 0 && (at == end || *at++ != "mnk"[i]))
+    if (i != 0 && (at == end || *at != "mnk"[i]))
       return {};
-    at = std::from_chars(at, end, shape[i]).ptr;
+    at = std::from_chars(at + (i != 0), end, shape[i]).ptr;
   }
   return at == end ? shape : std::array<u32, 3>{};
 }

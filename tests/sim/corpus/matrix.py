@@ -56,6 +56,27 @@ def mma(shape: tuple[int, int], total: str, a: str, b: str, style: str, extra: s
     return Case(f"{opcode} {style}", launch)
 
 
+def sparse(k: int, total: str, type: str, selector: int) -> Case:
+    """The same for `mma.sp`, with random metadata."""
+    threads, count, nc = 128, k * bits_of(type) // 128, 2 if total == "f16" else 4
+    opcode = (
+        f"mma.sp::ordered_metadata.sync.aligned.m16n8k{k}.row.col.{total}.{type}.{type}.{total}"
+    )
+    spans = [(4, count), (12, count), (16, nc), (24, 1)]
+    body = "".join(transfer(False, *span, 64 * threads * i) for i, span in enumerate(spans))
+    operands = [registers(*span) for span in [(20, nc), *spans[:3]]]
+    body += f"{opcode} {', '.join(operands)}, %r24, {selector};" + transfer(True, 20, nc)
+
+    def data() -> bytes:
+        valid = [4, 14] * 3 if type == "tf32" else [4, 8, 9, 12, 13, 14]
+        metadata = bytes(valid[n % 6] | valid[n // 6 % 6] << 4 for n in noise("sp", 64 * threads))
+        parts = zip("abc", (type, type, total), strict=True)
+        return b"".join(elements(seed, t, 64 * threads, "near") for seed, t in parts) + metadata
+
+    launch = Launch(lambda: kernel(body, 64, 16), data, 16 * threads, 1, threads)
+    return Case(f"{opcode} selector {selector}", launch)
+
+
 def multiplies() -> Iterator[Case]:
     """mma in each shape."""
     floats = [(k, total, "f16", "f16") for k in (8, 16) for total in ("f16", "f32")]
@@ -71,6 +92,11 @@ def multiplies() -> Iterator[Case]:
         yield mma((m, k // bits), "s32", a, b, "far", ".satfinite" * (signs == "us"))
     for shape, op in product([(8, 128), (16, 256)], ["and", "xor"]):
         yield mma(shape, "s32", "b1", "b1", "far", f".{op}.popc")
+    for total, type in [("f16", "f16"), ("f32", "f16"), ("f32", "bf16"), ("f32", "tf32")]:
+        for bits, selector in [(256, 0), (256, 3), (512, 0), (512, 1)]:
+            yield sparse(bits // bits_of(type), total, type, selector)
+    for type, (bits, selector) in product(["s8", "u4"], [(256, 0), (256, 1), (512, 0)]):
+        yield sparse(bits // bits_of(type), "s32", type, selector)
 
 
 def transfers() -> Iterator[Case]:

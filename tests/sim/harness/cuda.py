@@ -4,6 +4,7 @@ import ctypes
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from ctypes import byref, c_size_t, c_uint64, c_void_p
 from pathlib import Path
@@ -39,8 +40,10 @@ def cuda_tool(name: str) -> str:
 
 def nvcc_ptx(source: Path, *flags: str) -> str:
     """The PTX that nvcc makes of `source`."""
-    command = [cuda_tool("nvcc"), "-ptx", "-o", "/dev/stdout", *flags, str(source)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "out.ptx"
+        subprocess.run([cuda_tool("nvcc"), "-ptx", "-o", output, *flags, source], check=True)
+        return output.read_text()
 
 
 class Driver:

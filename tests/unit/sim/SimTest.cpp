@@ -14,7 +14,7 @@ namespace {
 
 TEST(Knowledge, JoinsLikeAMapOfMaxima) {
   constexpr size_t clocks = 8;
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed): tests must repeat
   std::vector<Knowledge> tries(clocks);
   std::vector<std::map<u64, u32>> models(clocks);
   std::vector<u64> groups(64);
