@@ -68,6 +68,21 @@ def test_a_hopper_pipeline_is_right_and_race_free(simulate, seed):
     assert (outcome.status, outcome.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("space", ["global", "shared"])
+def test_a_swap_loop_may_count_in_the_last_byte_of_a_buffer(simulate, space):
+    body = f""".{space} .align 4 .b8 byte[1]; setp.eq.u32 %p1, %t, 0;
+    @%p1 st.{space}.u8 [byte], 0; bar.sync 0; ld.{space}.u32 %r1, [byte];
+    AGAIN: add.u32 %r2, %r1, 1; atom.{space}.cas.b32 %r3, [byte], %r1, %r2;
+    setp.ne.u32 %p2, %r3, %r1; mov.u32 %r1, %r3; @%p2 bra AGAIN;
+    bar.sync 0; ld.{space}.u8 %r1, [byte]; @%p1 st.global.u8 [%out], %r1;"""
+
+    def script(cuda):
+        assert Launch(lambda: kernel(body), bytes, 1, 1, 100)(cuda) == bytes([100])
+
+    outcome = simulate(script, check="all")
+    assert (outcome.status, outcome.stderr) == (0, "")
+
+
 def test_float_forms_of_later_gpus(simulate):
     body = """mov.b64 %d1, {0f3FC00000, 0fC0000000}; mov.b64 %d2, {0f40800000, 0f3E800000};
     mov.b16 %h1, 0x4200;

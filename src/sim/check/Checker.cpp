@@ -47,7 +47,7 @@ public:
     for (ShadowPage &page : shadow.pages)
       page.clear();
     shadow.states.assign(launch.kernel->dynamicSharedStart, BlockShadow::Padding);
-    shadow.states.resize(block.sharedEnd, BlockShadow::Unwritten);
+    shadow.states.resize(alignUp(block.sharedEnd, 4), BlockShadow::Unwritten);
     for (const SharedVariable &variable : launch.kernel->sharedVariables)
       std::fill_n(shadow.states.begin() + variable.offset, variable.size, BlockShadow::Unwritten);
   }
@@ -250,7 +250,8 @@ private:
     if (!states || (states[0] == BlockShadow::Written && event.access == Access::Read &&
                     states[event.size - 1] == BlockShadow::Written))
       return;
-    if (states[0] == BlockShadow::Padding || states[event.size - 1] == BlockShadow::Padding)
+    u64 last = event.instr.ordering.inSwapLoop ? 0 : event.size - 1;
+    if (states[0] == BlockShadow::Padding || states[last] == BlockShadow::Padding)
       event.warp.fault(event.instr, event.stamp.thread % warpSize, Status::IllegalAddress,
                        "out-of-bounds access", describeAccess(event));
     // One written byte is enough, since a struct is copied together with its padding.

@@ -101,6 +101,9 @@ Place locate(Warp &warp, const Instr &instr, unsigned lane, Space space, u64 add
   if (address & (alignment - 1))
     attempt.fail(Status::MisalignedAddress, "misaligned access",
                  text("which is not a multiple of ", alignment));
+  // An atomic on the last byte of a buffer is made on the word that holds it.
+  if (instr.ordering.inSwapLoop && size == 4)
+    attempt.size = 1;
   switch (space) {
   case Space::Shared:
     return attempt.shared();

@@ -40,9 +40,10 @@ Storage::Storage(u64 size, Fill fill) : size(size) {
   if (size > lastDeviceAddress)
     throw std::bad_alloc();
   bool tracked = fill == Fill::Tracked;
-  owned = std::max<u64>(tracked ? 2 * size : size, 1);
+  u64 wholeWords = alignUp(size, 4);
+  owned = std::max<u64>(tracked ? 2 * wholeWords : wholeWords, 1);
   bytes = allocateZeroed(owned);
-  written = tracked ? bytes + size : nullptr;
+  written = tracked ? bytes + wholeWords : nullptr;
 }
 
 void Storage::spoil() const {

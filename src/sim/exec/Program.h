@@ -43,6 +43,7 @@ struct Ref {
   static constexpr u32 constantFlag = 1, wideFlag = 2;
   u32 bits = constantFlag; ///< The first constant is zero.
 
+  bool operator==(const Ref &) const = default;
   bool wide() const { return bits & wideFlag; }
   u32 offset() const { return bits & ~u32{sizeof(Row) - 1}; }
 };
@@ -67,6 +68,8 @@ struct Address {
   Ref base;
   u32 anchor = none;
   u64 offset = 0;
+
+  bool operator==(const Address &) const = default;
 };
 
 /// The threads for which an access is atomic, or which a fence concerns.
@@ -75,6 +78,8 @@ enum class Scope : u8 { None, Block, Cluster, Device };
 struct Ordering {
   Scope scope = Scope::None; ///< `None` for a plain access.
   bool acquire = false, release = false, isVolatile = false;
+  /// Part of a compare-and-swap loop, which may stand for an atomic on only part of its word.
+  bool inSwapLoop = false;
 };
 
 enum class Rounding : u8 { Nearest, Zero, Down, Up, Away };

@@ -124,6 +124,8 @@ void decodeAtomic(Decoder &d) {
     in.list.push_back(d.source(d.elements(Returns + 1, count)[i], in.type));
     in.list.push_back(in.mode == CompareAndSwap ? d.source(Returns + 2, in.type) : Ref{});
   }
+  if (in.mode == CompareAndSwap)
+    recogniseSwapLoop(d);
   in.run = in.type == B128 ? update128 : update;
 }
 

@@ -168,16 +168,15 @@ template <class T>
   }
 }
 
+template <Access access>
+void transferStrongly(Warp &warp, const Instr &in, Mask lanes) {
+  transferSeparately(warp, in, lanes, access);
+}
+
 Handler handlerFor(const Instr &in, Access access) {
-  if (in.ordering.scope != Scope::None) {
-    if (access == Access::Read)
-      return [](Warp &warp, const Instr &in, Mask lanes) {
-        transferSeparately(warp, in, lanes, Access::Read);
-      };
-    return [](Warp &warp, const Instr &in, Mask lanes) {
-      transferSeparately(warp, in, lanes, Access::Write);
-    };
-  }
+  if (in.ordering.scope != Scope::None)
+    return access == Access::Read ? transferStrongly<Access::Read>
+                                  : transferStrongly<Access::Write>;
   auto of = [&]<class T>(T) {
     if (access == Access::Write)
       return Vectorised<store<std::make_unsigned_t<T>>>::best();
@@ -258,6 +257,22 @@ void takeCacheHints(Decoder &d, size_t policyOperand) {
   }
   while (d.takePrefixed("L1::") || d.takePrefixed("L2::"))
     d.needs(70, 74);
+}
+
+void recogniseSwapLoop(Decoder &d) {
+  constexpr size_t reach = 16;
+  Instr &swap = d.instr;
+  std::vector<Instr> &code = d.program.code;
+  for (Instr &load : std::span(code).last(std::min(reach, code.size() - d.function.entry))) {
+    bool plainLoad =
+        load.list.size() == 1 && load.run == handlerFor({.type = load.type}, Access::Read);
+    if (!plainLoad || load.size != swap.size || load.space != swap.space ||
+        load.address != swap.address)
+      continue;
+    load.run = transferStrongly<Access::Read>;
+    load.ordering.scope = swap.ordering.scope;
+    load.ordering.inSwapLoop = swap.ordering.inSwapLoop = true;
+  }
 }
 
 void beforeStrongAccess(Warp &warp, Access access) {

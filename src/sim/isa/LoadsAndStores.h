@@ -12,6 +12,10 @@ namespace rutile::sim {
 /// `policyOperand` on.
 void takeCacheHints(Decoder &d, size_t policyOperand);
 
+/// Compilers start a loop around `atom.cas` with a plain load, whose value is only a guess. If the
+/// swap being decoded follows one, this makes that load atomic, so that it is no race.
+void recogniseSwapLoop(Decoder &d);
+
 /// Tells the scheduler of an atomic or volatile access.
 void beforeStrongAccess(Warp &warp, Access access);
 
