@@ -3,6 +3,7 @@
 #include "tile/entry/Entry.h"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -68,6 +69,46 @@ Value *recompute(Value *value, const Blocks &body, Instruction &place, unsigned 
   return copy;
 }
 
+Error refuseChange(const CallInst &open) {
+  return refuse(open, "this closure changes a variable that it captures",
+                "each element is computed on its own; use `reduce` or `scan` to combine");
+}
+
+/// Inlining took the closure's own arrays to the kernel's entry. Brings them back into the body.
+void reclaimLocals(const Blocks &body) {
+  BasicBlock &start = *body.front();
+  auto inside = [&](const User *user) { return isInside(user, body); };
+  auto allowed = [&](const User *user) { return inside(user) || isa<LifetimeIntrinsic>(user); };
+  SmallVector<Instruction *> locals;
+  for (Instruction &stack : start.getParent()->front())
+    if (isa<AllocaInst>(stack) && any_of(stack.users(), inside) && all_of(stack.users(), allowed))
+      locals.push_back(&stack);
+  for (Instruction *stack : locals) {
+    for (User *user : make_early_inc_range(stack->users()))
+      if (auto *marker = dyn_cast<LifetimeIntrinsic>(user))
+        marker->eraseFromParent();
+    stack->moveBefore(start.begin());
+  }
+}
+
+/// Whether the body writes to memory from outside it. Each thread would see only its own writes.
+bool writesCaptures(const Blocks &body) {
+  for (BasicBlock *block : body) {
+    for (Instruction &instruction : *block) {
+      for (const Use &operand : instruction.operands()) {
+        if (!writesThrough(operand))
+          continue;
+        SmallVector<const Value *> objects;
+        getUnderlyingObjects(operand, objects, nullptr, /*MaxLookup=*/0);
+        if (any_of(objects,
+                   [&](const Value *x) { return !isa<Constant>(x) && !isInside(x, body); }))
+          return true;
+      }
+    }
+  }
+  return false;
+}
+
 Error removeOutputs(const Blocks &body, CallInst &open, CallInst &close) {
   for (BasicBlock *block : body) {
     for (Instruction &value : *block) {
@@ -78,8 +119,7 @@ Error removeOutputs(const Blocks &body, CallInst &open, CallInst &close) {
           continue;
         Value *again = recompute(&value, body, close);
         if (!again)
-          return refuse(open, "this closure changes a variable that it captures",
-                        "each element is computed on its own; use `reduce` or `scan` to combine");
+          return refuseChange(open);
         use.set(again);
       }
     }
@@ -114,6 +154,10 @@ Error outlineClosure(CallInst &open) {
   before->getTerminator()->setSuccessor(0, after);
   if (Error failure = removeOutputs(body, open, close))
     return failure;
+
+  reclaimLocals(body);
+  if (writesCaptures(body))
+    return refuseChange(open);
 
   SmallVector<Value *> operands;
   DenseMap<const Value *, Value *> copies;

@@ -38,6 +38,9 @@ TileTypes findTiles(llvm::Function &function);
 /// The first instruction that treats a tile as a number or puts it in memory.
 const llvm::Instruction *findEscape(llvm::Function &function, const TileTypes &tiles);
 
+/// Whether scalar code may write through this operand.
+bool writesThrough(const llvm::Use &operand);
+
 /// Refuses what cannot be raised. Before `specialised`, only what no launch could put right.
 llvm::Error verify(llvm::Function &entry, bool specialised);
 

@@ -4,6 +4,7 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
 using namespace llvm;
@@ -114,21 +115,24 @@ Error verifyOperands(const Instruction &instruction, const TileTypes &tiles) {
   return Error::success();
 }
 
-/// Every thread of the block runs the scalar code, which is only right if it changes nothing
-/// that they share.
-Error verifyScalar(const Instruction &instruction) {
-  if (opOf(&instruction) != Op::None || !instruction.mayWriteToMemory())
-    return Error::success();
-  for (const Value *operand : instruction.operands()) {
-    if (!operand->getType()->isPointerTy())
+/// Every thread of the block runs the scalar code, which is only right if they all compute the
+/// same and change nothing that they share.
+Error verifyScalar(const Instruction &instruction, bool inEntry) {
+  if (const auto *call = dyn_cast<IntrinsicInst>(&instruction))
+    if (call->isConvergent() || call->getCalledFunction()->getName().contains(".sreg."))
+      return refuse(instruction, "a tile kernel cannot see or synchronise threads",
+                    "use `program_id`, `iota` and the reductions, or write a SIMT kernel");
+  for (const Use &operand : instruction.operands()) {
+    if (!writesThrough(operand))
       continue;
     SmallVector<const Value *> objects;
     getUnderlyingObjects(operand, objects, nullptr, /*MaxLookup=*/0);
     for (const Value *object : objects) {
       const auto *variable = dyn_cast<GlobalVariable>(object);
-      bool global = isa<Argument>(object) || opOf(object) != Op::None;
+      // A plain store in the entry is raised to a store of rank 0, which one thread makes.
+      bool global = inEntry && (isa<Argument>(object) || opOf(object) != Op::None);
       if ((variable && !variable->isConstant()) || (global && !isa<StoreInst>(instruction)) ||
-          (!isa<AllocaInst>(object) && instruction.isAtomic()))
+          (inEntry && !isa<AllocaInst>(object) && instruction.isAtomic()))
         return refuse(instruction, "scalar code in a tile kernel cannot update shared data",
                       "use a `Global`, `store_ptr_tko` or `atomic_rmw_tko`");
     }
@@ -137,6 +141,17 @@ Error verifyScalar(const Instruction &instruction) {
 }
 
 } // namespace
+
+bool writesThrough(const Use &operand) {
+  const auto &user = *cast<Instruction>(operand.getUser());
+  if (!operand->getType()->isPointerTy() || !user.mayWriteToMemory() || isa<LoadInst>(user) ||
+      opOf(&user) != Op::None || user.isLifetimeStartOrEnd())
+    return false;
+  if (const auto *call = dyn_cast<CallInst>(&user))
+    return call->isArgOperand(&operand) && !call->doesNotReturn() &&
+           !call->onlyReadsMemory(call->getArgOperandNo(&operand));
+  return operand.getOperandNo() == (isa<StoreInst>(user) ? 1 : 0);
+}
 
 TileTypes findTiles(Function &function) {
   TileTypes tiles;
@@ -171,13 +186,17 @@ Error verify(Function &entry, bool specialised) {
   for (CallInst *call : reverse(requirements))
     if (Error failure = verifyRequirement(*call, specialised))
       return failure;
-  for (Function &function : module)
-    for (const Instruction &instruction : instructions(function))
+  for (Function &function : module) {
+    for (const Instruction &instruction : instructions(function)) {
       if (&function != &entry && !isScalarOp(opOf(&instruction)))
         return refuse(instruction,
                       "tiles cannot be used in a recursive function, or behind `dyn` or a "
                       "function pointer whose target is only known at run time",
                       "use a loop, a generic parameter, or a `match`");
+      if (Error failure = verifyScalar(instruction, &function == &entry))
+        return failure;
+    }
+  }
 
   // Until then, a loop over an array of tiles may yet get a constant length.
   bool settled = specialised || callsOf(module, Op::Symbol).empty();
@@ -187,8 +206,6 @@ Error verify(Function &entry, bool specialised) {
   for (const Instruction &instruction : instructions(entry)) {
     const auto *call = dyn_cast<CallInst>(&instruction);
     Error failure = settled ? verifyOperands(instruction, tiles) : Error::success();
-    if (!failure)
-      failure = verifyScalar(instruction);
     if (!failure && makesTile(&instruction))
       failure = verifyType(*call, tiles);
     if (!failure && opOf(call) == Op::Opaque)

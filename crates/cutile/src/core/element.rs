@@ -141,7 +141,7 @@ elements! {
     f8e8m0fnu = 16, f8e8m0fnu(0), |x| x.0, |w| f8e8m0fnu(w as u8);
     f4e2m1fn = 17, f4e2m1fn(0), |x| x.0, |w| f4e2m1fn(w as u8);
     f4e2m1fnx2 = 18, f4e2m1fnx2(0), |x| x.0, |w| f4e2m1fnx2(w as u8);
-    i4 = 19, i4(0), |x| x.0 as u8, |w| i4(w as _);
+    i4 = 19, i4(0), |x| x.0, |w| i4(w as u8);
 }
 
 /// Stands for the type that a launch gives to an entry's generic parameter number `I`.

@@ -5,7 +5,7 @@ use super::element::ElementType;
 use super::mapped::PartitionIndex;
 use super::modes::{access, ordering, scope, tma};
 use super::pointer::Token;
-use super::raw::{Axes, Type, pick, require_axis};
+use super::raw::{Axes, Type, all_axes, pick, require, require_axis};
 use super::shapes::{Dims, Extent};
 use super::tile::Tile;
 use super::view::View;
@@ -137,17 +137,26 @@ grids! {
     BoundedPartitionMut: inner.view;
 }
 
+/// Tiles are counted by shifting, also where none is ever made.
+#[inline(always)]
+fn require_powers_of_two(ty: Type) {
+    let legal = all_axes(ty.rank, |axis| (ty.shape[axis] as u32).is_power_of_two());
+    require(legal, "{0} has an extent that is not a power of two", ty, ty);
+}
+
 /// The number of tiles along a constant axis, an edge tile included.
 #[inline]
 pub fn num_tiles<G: TileGrid>(view: &G, axis: i32) -> i32 {
     let (ty, tiles) = view.grid();
     require_axis(axis, ty);
+    require_powers_of_two(ty);
     pick(tiles, axis)
 }
 
 /// The number of tiles along each axis.
 #[inline]
 pub fn get_index_space_shape<E: ElementType, S: Dims>(view: &Partition<E, S>) -> S::Index {
+    require_powers_of_two(Tile::<E, S>::ty());
     S::narrow(view.view.tiles::<S>())
 }
 

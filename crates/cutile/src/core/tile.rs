@@ -129,7 +129,8 @@ pub fn broadcast_scalar<E: ElementType, S: Dims>(x: E, shape: Shape<S>) -> Tile<
 /// 0, 1, 2 and so on.
 #[inline]
 pub fn iota<E: ElementType, S: Dims<Index = [i32; 1]>>(_shape: Shape<S>) -> Tile<E, S> {
-    super::convert_tile(Tile::<i32, S>::make(|ty| abi::iota(ty)))
+    let ty = Tile::<i32, S>::ty().handle();
+    super::convert_tile(Tile::<i32, S>::from_handle(abi::iota(ty)))
 }
 
 /// A tile of rank 0.

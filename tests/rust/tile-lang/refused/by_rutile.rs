@@ -95,6 +95,20 @@ mod kernels {
         z.store(tile + last.get().broadcast(shape![8]));
     }
 
+    #[cutile::entry]
+    fn closure_writes_an_array(z: &mut Tensor<f32, { [8] }>, i: i32) {
+        let cells = [const { std::cell::Cell::new(0.0) }; 4];
+        let note = |x: f32| cells[x as usize % 4].replace(x);
+        let tile = z.load().map(note); //~ changes a variable that it captures
+        z.store(tile + cells[i as usize].get().broadcast(shape![8]));
+    }
+
+    #[cutile::entry]
+    fn counts_bad_tiles(z: &mut Tensor<i32, { [8] }>) {
+        let count = num_tiles(&z.partition(shape![6]), 0); //~ not a power of two
+        z.store(count.broadcast(shape![8]));
+    }
+
     static COUNT: AtomicI32 = AtomicI32::new(0);
 
     #[cutile::entry]

@@ -16,6 +16,12 @@ fn classify(x: i32, round: i32, table: &[i32; 4]) -> i32 {
     found.unwrap_or_else(|byte| i32::from(byte).saturating_pow(5))
 }
 
+fn median(x: i32) -> i32 {
+    let mut values = [x % 7, x % 5, 3, x / 4, 9 - x];
+    values.sort_unstable();
+    values[2]
+}
+
 #[cutile::module]
 mod kernels {
     use super::{classify, digits, gcd};
@@ -64,6 +70,11 @@ mod kernels {
     fn generic_max<T: ElementType>(z: &mut Tensor<T, { [1] }>, x: &Tensor<T, { [64] }>) {
         let top = reduce(x.load_tile(shape![64], [0]), 0, T::ZERO, |a, b| max(a, b));
         z.store(top.reshape(shape![1]));
+    }
+
+    #[cutile::entry]
+    fn medians(z: &mut Tensor<i32, { [64] }>) {
+        z.store(iota(z.shape()).map(super::median));
     }
 
     #[cutile::entry]
@@ -120,6 +131,12 @@ fn a_closure_over_a_type_that_the_launch_chooses() {
     assert_eq!(output!(kernels::generic_max(zeros::<u8>(&[1]).partition([1]), bytes)), [252]);
     let floats = upload((0..64).map(|i| -1.5 - f64::from(i)), &[64]);
     assert_eq!(output!(kernels::generic_max(zeros::<f64>(&[1]).partition([1]), floats)), [-1.5]);
+}
+
+#[test]
+fn a_closure_has_arrays_of_its_own() {
+    let z = output!(kernels::medians(zeros(&[64]).partition([64])));
+    assert_eq!(z, (0..64).map(median).collect::<Vec<_>>());
 }
 
 #[test]
