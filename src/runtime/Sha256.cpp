@@ -35,7 +35,7 @@ constexpr State initialState = rootsOfPrimes<8>(2);
 constexpr auto roundConstants = rootsOfPrimes<64>(3);
 constexpr size_t blockSize = 64;
 
-void compress(State &state, const char *block) {
+void compress(State &state, std::string_view block) {
   using std::rotr;
   uint32_t w[64] = {};
   for (size_t i = 0; i < blockSize; ++i)
@@ -61,14 +61,14 @@ std::string sha256(std::string_view bytes) {
   State state = initialState;
   const uint64_t bits = uint64_t(bytes.size()) * 8;
   for (; bytes.size() >= blockSize; bytes.remove_prefix(blockSize))
-    compress(state, bytes.data());
+    compress(state, bytes);
 
   std::string tail = std::string(bytes) + '\x80';
   tail.resize(tail.size() + 8 <= blockSize ? blockSize - 8 : 2 * blockSize - 8);
   for (int shift = 56; shift >= 0; shift -= 8)
     tail += char(bits >> shift);
   for (size_t at = 0; at < tail.size(); at += blockSize)
-    compress(state, tail.data() + at);
+    compress(state, std::string_view(tail).substr(at));
 
   std::string digest;
   for (uint32_t word : state)

@@ -58,6 +58,10 @@ impl DriverError {
     /// The failure of a driver call that was made for `operation`.
     #[cold]
     pub(crate) fn during(code: sys::CUresult, operation: &dyn Display) -> Self {
+        // Every later call fails with a fault too, destructors among them. The first says the most.
+        if Self(code).is_fault() && lock(&LATEST).contains_key(&code) {
+            return Self(code);
+        }
         let cause = sys::runtime::take_lookup_failure().unwrap_or_else(|| Self(code).describe());
         let message = match Self(code).kernel_panic() {
             Some(report) => format!("{report}\n{operation}: {cause}"),
@@ -90,10 +94,20 @@ impl DriverError {
         }
     }
 
+    /// Whether a kernel has failed, which the driver then reports at every call.
+    fn is_fault(&self) -> bool {
+        let faults = sys::cudaError_enum_CUDA_ERROR_HARDWARE_STACK_ERROR
+            ..=sys::cudaError_enum_CUDA_ERROR_LAUNCH_FAILED;
+        faults.contains(&self.0)
+            || matches!(
+                self.0,
+                sys::cudaError_enum_CUDA_ERROR_ILLEGAL_ADDRESS
+                    | sys::cudaError_enum_CUDA_ERROR_ASSERT
+            )
+    }
+
     fn kernel_panic(&self) -> Option<String> {
-        let faults =
-            sys::cudaError_enum_CUDA_ERROR_ASSERT..=sys::cudaError_enum_CUDA_ERROR_LAUNCH_FAILED;
-        if !faults.contains(&self.0) {
+        if !self.is_fault() {
             return None;
         }
         // SAFETY: the report is null, or a text that lasts until this thread asks again.
