@@ -87,7 +87,7 @@ void KernelFacts::writeTo(Function &kernel) const {
   if (block[0] != 0)
     kernel.addFnAttr("nvvm.reqntid", triple(block));
   else if (maxThreads != 0)
-    kernel.addFnAttr("nvvm.maxntid", utostr(maxThreads));
+    kernel.addFnAttr("nvvm.maxntid", triple(std::array{maxThreads, 1U, 1U}));
   if (minBlocks != 0)
     kernel.addFnAttr("nvvm.minctasm", utostr(minBlocks));
   if (cluster[0] != 0)

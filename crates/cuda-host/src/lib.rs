@@ -12,6 +12,7 @@ mod launch;
 mod lazy;
 pub mod ltoir;
 mod raw_launch;
+mod tensor_map;
 pub mod tiling;
 
 pub use arguments::{KernelScalar, RowWidth};
@@ -22,6 +23,7 @@ pub use embedded::{
 };
 pub use kernels::{CudaKernel, GenericCudaKernel, type_id_u128};
 pub use ltoir::{LtoirError, load_kernel_module};
+pub use tensor_map::{Swizzle, TensorMap};
 pub use tiling::*;
 #[cfg(feature = "async")]
 pub use {

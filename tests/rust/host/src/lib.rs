@@ -152,4 +152,5 @@ mod tests {
     mod launchers;
     mod ordering;
     mod stress;
+    mod tensor_maps;
 }
