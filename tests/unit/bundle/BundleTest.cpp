@@ -63,6 +63,19 @@ TEST(Bundle, NoticesEveryFlippedBitAndEveryCut) {
   }
 }
 
+TEST(Bundle, OpensFormat1) {
+  std::string_view digits = "525554494c450d0a0100000001000000700000000000000095d8d7d4fdf03d9a"
+                            "030000005a006108000000000000000050000000000000000100000000000000"
+                            "600000000000000003000000000000006b000000000000000000000000000000"
+                            "70747800000000000000000000000000";
+  std::string bytes;
+  for (size_t i = 0; i < digits.size(); i += 2)
+    bytes += static_cast<char>(std::stoi(std::string(digits.substr(i, 2)), nullptr, 16));
+  Bundle bundle(bytes);
+  EXPECT_EQ(bundle.describeImages(), "PTX 8.0 for sm_90a");
+  EXPECT_EQ(bundle.find(Kind::Ptx, "k")->bytes, "ptx");
+}
+
 TEST(Bundle, NamesALaterFormat) {
   std::string bytes = sample();
   bytes[8] = formatVersion + 1;
