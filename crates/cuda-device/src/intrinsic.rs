@@ -26,6 +26,46 @@ macro_rules! intrinsics {
     )*};
 }
 
+/// Like `intrinsics!`, for operations whose module says what their caller must ensure.
+macro_rules! unsafe_intrinsics {
+    ($($(#[$attribute:meta])* $visibility:vis fn $name:ident($($parameter:ident: $type:ty),*)
+        $(-> $result:ty)? = $kind:ident $text:expr $(, $arch:literal $ptx:literal)?;)*) => {$(
+        $(#[$attribute])*
+        ///
+        /// # Safety
+        ///
+        /// See the [module's rules](self#safety).
+        #[inline(always)]
+        $visibility unsafe fn $name($($parameter: $type),*) $(-> $result)? {
+            // SAFETY: the caller keeps the module's rules.
+            unsafe {
+                lower!($name($($parameter: $type),*) $(-> $result)? = $kind $text $(, $arch $ptx)?)
+            }
+        }
+    )*};
+}
+
+/// Declares a wait for all but the latest `n` groups. PTX wants a constant there.
+macro_rules! group_wait {
+    ($(#[$attribute:meta])* $name:ident = $text:literal, $arch:literal $ptx:literal) => {
+        group_wait!($(#[$attribute])* $name = $text, $arch $ptx, 0 1 2 3 4 5 6);
+    };
+    ($(#[$attribute:meta])* $name:ident = $text:literal, $arch:literal $ptx:literal, $($n:literal)*) => {
+        $(#[$attribute])*
+        /// An `n` above 7 counts as 7, which waits for more.
+        #[inline(always)]
+        pub fn $name(n: u32) {
+            // SAFETY: waiting is always sound.
+            unsafe {
+                match n {
+                    $($n => lower!($name() = asm concat!($text, " ", $n, ";"), $arch $ptx),)*
+                    _ => lower!($name() = asm concat!($text, " 7;"), $arch $ptx),
+                }
+            }
+        }
+    };
+}
+
 /// One use of an operation, as an unsafe expression.
 macro_rules! lower {
     ($name:ident($($parameter:ident: $type:ty),*) $(-> $result:ty)? = $kind:ident $text:expr) => {

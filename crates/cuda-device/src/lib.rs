@@ -22,16 +22,23 @@ mod intrinsic;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+pub mod async_copy;
 pub mod atomic;
+pub mod barrier;
+pub mod bf16x2;
+pub mod cluster;
 pub mod convert;
 pub mod debug;
 pub mod disjoint;
+pub mod f16x2;
 pub mod fence;
 mod index;
 pub mod shared;
 pub mod thread;
+pub mod tma;
 pub mod warp;
 
+pub use barrier::Barrier;
 pub use cuda_macros::{
     cluster_launch, cooperative_launch, cuda_module, device, kernel, launch_bounds, launch_contract,
 };
@@ -39,3 +46,4 @@ pub use disjoint::{DisjointSlice, SpaceLayout};
 pub use fence::*;
 pub use shared::{DynamicSharedArray, SharedArray};
 pub use thread::*;
+pub use tma::TmaDescriptor;

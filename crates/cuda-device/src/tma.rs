@@ -1,0 +1,74 @@
+//! Copies of a tensor's boxes between global and shared memory, by the copy engine (sm_90).
+//!
+//! # Safety
+//!
+//! `map` must point at a tensor map of the function's rank, whose tensor is alive. `dst` or `src`
+//! must be in shared memory, aligned to 128 bytes, and hold a box. A load's `barrier` must be
+//! initialised and have been told of the box's bytes, and `dst` must be left alone until its phase
+//! ends. A store's `src` must not be written until the thread has waited for it, and earlier writes
+//! to it need `fence_proxy_async_shared_cta`.
+
+use crate::Barrier;
+
+/// A tensor map, which the host makes with `cuda_host::TensorMap`.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct TmaDescriptor([u8; 128]);
+
+impl TmaDescriptor {
+    /// Room for one.
+    pub const UNINIT: Self = Self([0; 128]);
+}
+
+unsafe_intrinsics! {
+    /// Starts loading a box of a tensor of rank 1. `barrier` counts its bytes.
+    pub fn cp_async_bulk_tensor_1d_g2s(dst: *mut u8, map: *const TmaDescriptor, coord0: i32, barrier: *mut Barrier) =
+        asm "{ .reg .b64 s, b; cvta.to.shared.u64 s, $0; cvta.to.shared.u64 b, $3; cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [s], [$1, {$2}], [b]; }", "sm_90" "8.0";
+    /// Starts storing a box of a tensor of rank 1.
+    pub fn cp_async_bulk_tensor_1d_s2g(src: *const u8, map: *const TmaDescriptor, coord0: i32) =
+        asm "{ .reg .b64 s; cvta.to.shared.u64 s, $0; cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [$1, {$2}], [s]; }", "sm_90" "8.0";
+    /// Starts loading a box of a tensor of rank 2. `barrier` counts its bytes.
+    pub fn cp_async_bulk_tensor_2d_g2s(dst: *mut u8, map: *const TmaDescriptor, coord0: i32, coord1: i32, barrier: *mut Barrier) =
+        asm "{ .reg .b64 s, b; cvta.to.shared.u64 s, $0; cvta.to.shared.u64 b, $4; cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [s], [$1, {$2, $3}], [b]; }", "sm_90" "8.0";
+    /// The same, into each block of the cluster that `cta_mask` has a bit for.
+    pub fn cp_async_bulk_tensor_2d_g2s_multicast(dst: *mut u8, map: *const TmaDescriptor, coord0: i32, coord1: i32, barrier: *mut Barrier, cta_mask: u16) =
+        asm "{ .reg .b64 s, b; cvta.to.shared.u64 s, $0; cvta.to.shared.u64 b, $4; cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [s], [$1, {$2, $3}], [b], $5; }", "sm_90" "8.0";
+    /// Starts storing a box of a tensor of rank 2.
+    pub fn cp_async_bulk_tensor_2d_s2g(src: *const u8, map: *const TmaDescriptor, coord0: i32, coord1: i32) =
+        asm "{ .reg .b64 s; cvta.to.shared.u64 s, $0; cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [$1, {$2, $3}], [s]; }", "sm_90" "8.0";
+    /// Starts loading a box of a tensor of rank 3. `barrier` counts its bytes.
+    pub fn cp_async_bulk_tensor_3d_g2s(dst: *mut u8, map: *const TmaDescriptor, coord0: i32, coord1: i32, coord2: i32, barrier: *mut Barrier) =
+        asm "{ .reg .b64 s, b; cvta.to.shared.u64 s, $0; cvta.to.shared.u64 b, $5; cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [s], [$1, {$2, $3, $4}], [b]; }", "sm_90" "8.0";
+    /// Starts storing a box of a tensor of rank 3.
+    pub fn cp_async_bulk_tensor_3d_s2g(src: *const u8, map: *const TmaDescriptor, coord0: i32, coord1: i32, coord2: i32) =
+        asm "{ .reg .b64 s; cvta.to.shared.u64 s, $0; cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [$1, {$2, $3, $4}], [s]; }", "sm_90" "8.0";
+    /// Starts loading a box of a tensor of rank 4. `barrier` counts its bytes.
+    pub fn cp_async_bulk_tensor_4d_g2s(dst: *mut u8, map: *const TmaDescriptor, coord0: i32, coord1: i32, coord2: i32, coord3: i32, barrier: *mut Barrier) =
+        asm "{ .reg .b64 s, b; cvta.to.shared.u64 s, $0; cvta.to.shared.u64 b, $6; cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [s], [$1, {$2, $3, $4, $5}], [b]; }", "sm_90" "8.0";
+    /// Starts storing a box of a tensor of rank 4.
+    pub fn cp_async_bulk_tensor_4d_s2g(src: *const u8, map: *const TmaDescriptor, coord0: i32, coord1: i32, coord2: i32, coord3: i32) =
+        asm "{ .reg .b64 s; cvta.to.shared.u64 s, $0; cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [$1, {$2, $3, $4, $5}], [s]; }", "sm_90" "8.0";
+    /// Starts loading a box of a tensor of rank 5. `barrier` counts its bytes.
+    #[allow(clippy::too_many_arguments)]
+    pub fn cp_async_bulk_tensor_5d_g2s(dst: *mut u8, map: *const TmaDescriptor, coord0: i32, coord1: i32, coord2: i32, coord3: i32, coord4: i32, barrier: *mut Barrier) =
+        asm "{ .reg .b64 s, b; cvta.to.shared.u64 s, $0; cvta.to.shared.u64 b, $7; cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes [s], [$1, {$2, $3, $4, $5, $6}], [b]; }", "sm_90" "8.0";
+    /// Starts storing a box of a tensor of rank 5.
+    pub fn cp_async_bulk_tensor_5d_s2g(src: *const u8, map: *const TmaDescriptor, coord0: i32, coord1: i32, coord2: i32, coord3: i32, coord4: i32) =
+        asm "{ .reg .b64 s; cvta.to.shared.u64 s, $0; cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [$1, {$2, $3, $4, $5, $6}], [s]; }", "sm_90" "8.0";
+}
+
+intrinsics! {
+    /// Makes a group of this thread's stores since the last one.
+    pub fn cp_async_bulk_commit_group() =
+        asm "cp.async.bulk.commit_group;", "sm_90" "8.0";
+}
+
+group_wait! {
+    /// Waits for all but the latest `n` of this thread's groups.
+    cp_async_bulk_wait_group = "cp.async.bulk.wait_group", "sm_90" "8.0"
+}
+
+group_wait! {
+    /// Waits until all but the latest `n` of this thread's groups have read their sources.
+    cp_async_bulk_wait_group_read = "cp.async.bulk.wait_group.read", "sm_90" "8.0"
+}
