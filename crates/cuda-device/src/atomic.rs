@@ -148,3 +148,33 @@ scope!("device", "the threads of one GPU":
     DeviceAtomicU32 DeviceAtomicI32 DeviceAtomicU64 DeviceAtomicI64 DeviceAtomicF32 DeviceAtomicF64);
 scope!("system", "all GPUs and the host":
     SystemAtomicU32 SystemAtomicI32 SystemAtomicU64 SystemAtomicI64 SystemAtomicF32 SystemAtomicF64);
+
+/// Adds to each `f16` of the pair at `address`, relaxed and at device scope, and gives the old
+/// pair. Each half is atomic by itself.
+///
+/// # Safety
+///
+/// `address` must be valid and aligned, and not be accessed plainly at the same time.
+#[inline(always)]
+pub unsafe fn atom_add_f16x2(address: *mut u32, value: u32) -> u32 {
+    // SAFETY: as the caller says.
+    unsafe {
+        lower!(atom_add_f16x2(address: *mut u32, value: u32) -> u32 =
+            asm "atom.add.noftz.f16x2 $0, [$1], $2;")
+    }
+}
+
+/// Adds to each `bf16` of the pair at `address`, relaxed and at device scope, and gives the old
+/// pair. Each half is atomic by itself.
+///
+/// # Safety
+///
+/// `address` must be valid and aligned, and not be accessed plainly at the same time.
+#[inline(always)]
+pub unsafe fn atom_add_bf16x2(address: *mut u32, value: u32) -> u32 {
+    // SAFETY: as the caller says.
+    unsafe {
+        lower!(atom_add_bf16x2(address: *mut u32, value: u32) -> u32 =
+            asm "atom.add.noftz.bf16x2 $0, [$1], $2;", "sm_90" "7.8")
+    }
+}

@@ -30,6 +30,7 @@ pub mod cluster;
 pub mod convert;
 pub mod debug;
 pub mod disjoint;
+pub mod dotprod;
 pub mod f16x2;
 pub mod fence;
 mod index;
@@ -40,7 +41,8 @@ pub mod warp;
 
 pub use barrier::Barrier;
 pub use cuda_macros::{
-    cluster_launch, cooperative_launch, cuda_module, device, kernel, launch_bounds, launch_contract,
+    cluster_launch, cooperative_launch, cuda_module, device, gpu_printf, kernel, launch_bounds,
+    launch_contract,
 };
 pub use disjoint::{DisjointSlice, SpaceLayout};
 pub use fence::*;

@@ -98,6 +98,7 @@ impl<T, const N: usize, const ALIGN: usize> SharedArray<T, N, ALIGN> {
     #[track_caller]
     fn element(&self, index: usize) -> *mut T {
         // Indexing an array of nothing gives Rust's own check and message, and touches no memory.
+        #[allow(clippy::no_effect)]
         [(); N][index];
         // SAFETY: the index is in bounds.
         unsafe { self.storage.get().cast::<T>().add(index) }
@@ -160,4 +161,17 @@ intrinsics! {
     pub fn dynamic_smem_size() -> u32 = pure "mov.u32 $0, %dynamic_smem_size;";
     /// The bytes of static and dynamic shared memory that each block has.
     pub fn total_smem_size() -> u32 = pure "mov.u32 $0, %total_smem_size;";
+}
+
+/// The address within shared memory that PTX instructions and matrix descriptors take.
+///
+/// # Safety
+///
+/// `pointer` must be into shared memory.
+#[inline(always)]
+pub unsafe fn cvta_generic_to_shared_offset(pointer: *const u8) -> u64 {
+    // SAFETY: as the caller says.
+    unsafe {
+        lower!(cvta_generic_to_shared_offset(pointer: *const u8) -> u64 = pure "cvta.to.shared.u64 $0, $1;")
+    }
 }

@@ -212,3 +212,20 @@ reductions! {
     "minimum", f32, f32::min, reduce_min_f32, reduce_min_f32_partial;
     "minimum", f64, f64::min, reduce_min_f64, reduce_min_f64_partial;
 }
+
+intrinsics! {
+    fn elect(mask: u32) -> u32 = asm "{ .reg .pred p; elect.sync $0|p, $1; }", "sm_90" "8.0";
+}
+
+/// Chooses one of the lanes in `mask`: its number, and whether it is this one (sm_90).
+#[inline(always)]
+pub fn elect_sync(mask: u32) -> (u32, bool) {
+    let leader = elect(mask);
+    (leader, leader == lane_id())
+}
+
+/// Whether this is the one lane that [`elect_sync`] chooses.
+#[inline(always)]
+pub fn is_elected_sync(mask: u32) -> bool {
+    elect_sync(mask).1
+}

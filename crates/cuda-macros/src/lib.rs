@@ -9,6 +9,7 @@ mod entry;
 mod kernel;
 mod launcher;
 mod module;
+mod printf;
 mod raw_launch;
 mod relation;
 
@@ -94,4 +95,14 @@ pub fn cluster_launch(arguments: TokenStream, item: TokenStream) -> TokenStream 
 #[proc_macro_attribute]
 pub fn cooperative_launch(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expand(item, |function| attributes::defer("cooperative_launch", arguments.into(), function))
+}
+
+/// Prints from a kernel: `gpu_printf!("x = {:.2} at {:#x}\n", x, index)`. The text appears when
+/// the host next waits for the kernel.
+///
+/// A placeholder is `{}` or `{:[flags][width][.precision][type]}`, with C's flags and type letters.
+/// A letter casts the argument; without one, its type decides. `s` takes a string literal.
+#[proc_macro]
+pub fn gpu_printf(call: TokenStream) -> TokenStream {
+    expand(call, printf::expand)
 }

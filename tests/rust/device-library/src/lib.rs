@@ -72,6 +72,50 @@ mod kernels {
         }
     }
 
+    #[kernel]
+    pub unsafe fn speak(words: *mut u32) {
+        let n = unsafe { words.read() };
+        cuda_device::gpu_assert!(n != 0, "a word is missing");
+        if cuda_device::warp::is_elected_sync(u32::MAX) {
+            let half = n as f32 / 2.0;
+            cuda_device::gpu_printf!(
+                "<{} {} {:.2} {:#06x} {:*d} {:c}{:s} 9%>\n",
+                -(n as i32),
+                u64::MAX,
+                half,
+                n,
+                3,
+                n,
+                b'a',
+                "b"
+            );
+        }
+    }
+
+    #[kernel]
+    pub unsafe fn packed(words: *mut u32) {
+        use cuda_device::{atomic::*, dotprod::*, shared::cvta_generic_to_shared_offset};
+        static mut TILE: SharedArray<u8, 16> = SharedArray::UNINIT;
+        unsafe {
+            // One and two, in each format.
+            atom_add_f16x2(words, 0x4000_3c00);
+            atom_add_bf16x2(words.add(1), 0x4000_3f80);
+            if threadIdx_x() == 0 {
+                let (a, b) = (words.add(2).read(), words.add(3).read());
+                let offset = cvta_generic_to_shared_offset((&raw const TILE).cast());
+                let signed = [dp4a_s32(a, b, 1), dp2a_s32(a, b, 1)].map(|sum| sum as u32);
+                let found = [
+                    signed[0],
+                    signed[1],
+                    dp4a_u32(a, b, 1),
+                    dp2a_u32(a, b, 1),
+                    (offset >> 16) as u32,
+                ];
+                words.add(2).cast::<[u32; 5]>().write(found);
+            }
+        }
+    }
+
     /// Copies the box at (4, 1) to (0, 5).
     #[kernel]
     pub unsafe fn boxes(map: *const TmaDescriptor) {
@@ -175,4 +219,29 @@ fn tma_moves_a_box() {
         stream.synchronize().unwrap();
     });
     assert_eq!(found, expected);
+}
+
+#[test]
+fn one_elected_lane_prints() {
+    // The driver writes to the process's own output, so the launch runs in a child.
+    const CHILD: &str = "RUTILE_TEST_PRINTS";
+    if std::env::var_os(CHILD).is_some() {
+        // SAFETY: see the module.
+        run(&[7], (1, 32), |m, s, c, p| unsafe { m.speak(s, c, p).unwrap() });
+        return;
+    }
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = child.arg("one_elected_lane_prints").env(CHILD, "1").output().unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    let line = "<-7 18446744073709551615 3.50 0x0007   7 ab 9%>\n";
+    assert_eq!(printed.matches(line).count(), 1, "{printed}");
+}
+
+#[test]
+fn packed_atomics_and_dot_products() {
+    let words = [0, 0, 0xffff_0002, 0x0403_0201, 0, 0, 9];
+    // Four threads make four and eight.
+    let expected = [0x4800_4400, 0x4100_4080, -4i32 as u32, 1, 3 + 255 * 7, 3 + 65535 * 2, 0];
+    // SAFETY: see the module.
+    assert_eq!(run(&words, (1, 4), |m, s, c, p| unsafe { m.packed(s, c, p).unwrap() }), expected);
 }
