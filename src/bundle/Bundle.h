@@ -36,7 +36,7 @@ enum class Kind : uint32_t {
 
 /// One section. It points into memory that someone else owns.
 struct Section {
-  Kind kind{};
+  Kind kind = Kind::Kernels;
   std::string_view name;
   std::string_view bytes;
   target::Arch arch;      ///< Of `Ptx` and `Cubin` sections.

@@ -31,7 +31,7 @@ std::optional<T> readAt(std::string_view file, uint64_t offset) {
   if (!bytes)
     return std::nullopt;
   T value;
-  std::memcpy(&value, bytes->data(), sizeof value);
+  std::memcpy(&value, bytes->data(), bytes->size());
   return value;
 }
 

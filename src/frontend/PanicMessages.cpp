@@ -43,7 +43,7 @@ SmallVector<Piece> parseTemplate(const Value *pointer) {
     HasPrecision = 4,
     HasIndex = 8
   };
-  for (unsigned next = 0; unsigned tag = number(1);) {
+  for (unsigned next = 0, tag = number(1); tag != 0; tag = number(1)) {
     if (tag <= LongLiteral) {
       pieces.push_back({take(tag == LongLiteral ? number(2) : tag)});
       continue;

@@ -77,8 +77,8 @@ void hideHostFeatures(Module &module) {
       continue;
     // In each word of the cache, the top bit says that the others have been filled in.
     uint64_t words = module.getDataLayout().getTypeAllocSize(variable.getValueType()) / 8;
-    variable.replaceInitializer(
-        ConstantDataArray::get(module.getContext(), ArrayRef(SmallVector<uint64_t>(words, 1ULL << 63))));
+    variable.replaceInitializer(ConstantDataArray::get(
+        module.getContext(), ArrayRef(SmallVector<uint64_t>(words, 1ULL << 63))));
     variable.setConstant(true);
     variable.setLinkage(GlobalValue::InternalLinkage);
   }

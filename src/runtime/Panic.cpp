@@ -2,8 +2,8 @@
 
 #include "runtime/Bundle.h"
 #include "rutile/module.h"
-#include "support/Text.h"
 #include "support/PerThread.h"
+#include "support/Text.h"
 
 #include <bit>
 #include <charconv>

@@ -46,9 +46,9 @@ def test_a_panic_names_the_line_where_it_is_now(project):
     project.replace("src/main.rs", "b[i];", "b[i + 1];")
     for _ in range(2):
         line = (project.folder / "src/main.rs").read_text().split("b[i + 1]")[0].count("\n") + 1
-        assert (
-            f"kernel 'add' panicked at src/main.rs:{line}:27: index out of bounds: the len is 3 but the index is 3"
-        ) in project.rutile("run", check=False).stderr
+        message = "index out of bounds: the len is 3 but the index is 3"
+        report = f"kernel 'add' panicked at src/main.rs:{line}:27: {message}"
+        assert report in project.rutile("run", check=False).stderr
         project.replace("src/main.rs", "const BLOCK", "\nconst BLOCK")
 
 
@@ -94,7 +94,8 @@ def test_release_with_lto_and_a_registry_crate(project):
 def test_python_loads_a_cdylib_from_anywhere(project, tmp_path):
     source = (project.folder / "src/main.rs").read_text().split("fn main()")[0]
     (project.folder / "src/main.rs").unlink()
-    export = '#[unsafe(no_mangle)] extern "C" fn sum() -> i32 { add_on_gpu(&[2.0], &[40.0]).unwrap()[0] as i32 }'
+    export = """#[unsafe(no_mangle)]
+    extern "C" fn sum() -> i32 { add_on_gpu(&[2.0], &[40.0]).unwrap()[0] as i32 }"""
     project.write("src/lib.rs", source + export)
     project.replace(
         "Cargo.toml", "[dependencies]", '[lib]\ncrate-type = ["cdylib", "rlib"]\n[dependencies]'
