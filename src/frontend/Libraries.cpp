@@ -1,4 +1,4 @@
-// What Rust takes from the C library on a host: float maths, and a few string functions.
+// What Rust takes from the C library on a host: float maths, the heap and string functions.
 #include "frontend/Diagnose.h"
 #include "frontend/Link.h"
 #include "frontend/Passes.h"
@@ -88,6 +88,24 @@ void redirectMath(Module &module) {
   }
 }
 
+/// rustc defines the allocator's functions only when it links; Support.ll has ours.
+void redirectAllocator(Module &module) {
+  for (Function &function : make_early_inc_range(module)) {
+    if (!function.isDeclaration() || !function.getName().contains("__rust_"))
+      continue;
+    std::string path = rustName(function.getName());
+    StringRef name = path;
+    if (!name.consume_front("__rustc::") ||
+        !is_contained({"__rust_alloc", "__rust_alloc_zeroed", "__rust_dealloc", "__rust_realloc",
+                       "__rust_no_alloc_shim_is_unstable_v2"},
+                      name))
+      continue;
+    function.replaceAllUsesWith(
+        module.getOrInsertFunction("rutile." + name.str(), function.getFunctionType()).getCallee());
+    function.eraseFromParent();
+  }
+}
+
 /// Answers libdevice's questions: IEEE division and square roots, and denormals kept.
 void answerReflection(Module &module) {
   Function *reflect = module.getFunction("__nvvm_reflect");
@@ -126,6 +144,7 @@ Error linkLibdevice(Module &module, const FindLibdevice &findLibdevice) {
 
 Error linkLibraries(Module &module, const FindLibdevice &findLibdevice) {
   redirectMath(module);
+  redirectAllocator(module);
   SMDiagnostic problem;
   std::unique_ptr<Module> support =
       parseAssemblyString(supportLibrary, problem, module.getContext());

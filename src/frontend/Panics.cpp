@@ -36,12 +36,15 @@ constexpr Entry entries[] = {
     {"core::str::slice_error_fail", Form::Fixed, true,
      "a byte index is out of bounds or not a char boundary"},
     {"std::panicking::begin_panic", Form::Text},
+    {"alloc::alloc::handle_alloc_error", Form::Fixed, false,
+     "the device's heap is full; allocate less in the kernel, or pass it a buffer"},
     {"std::process::abort", Form::Fixed, false, "aborted"},
 };
 
 const Entry *findEntry(StringRef symbol) {
   // Demangling every symbol of `std` would take longer than the link.
-  if (!symbol.contains("panic") && !symbol.contains("fail") && !symbol.contains("abort"))
+  if (none_of(std::array{"panic", "fail", "abort", "error"},
+              [&](StringRef word) { return symbol.contains(word); }))
     return nullptr;
   std::string path = rustPath(symbol);
   const Entry *entry = find_if(entries, [&](const Entry &e) { return e.path == path; });

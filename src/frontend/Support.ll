@@ -92,3 +92,68 @@ invert:
 keep:
   ret double %result
 }
+
+; Rust's allocator, on the driver's heap. That aligns to 16 bytes; a block that needs more is
+; placed within a larger one, whose address is kept just before it.
+declare ptr @malloc(i64)
+declare void @free(ptr)
+
+define ptr @rutile.__rust_alloc(i64 %size, i64 %alignment) nounwind {
+entry:
+  %plain = icmp ule i64 %alignment, 16
+  %slack = select i1 %plain, i64 0, i64 %alignment
+  %total = add i64 %size, %slack
+  %block = call ptr @malloc(i64 %total)
+  %failed = icmp eq ptr %block, null
+  %as.is = or i1 %plain, %failed
+  br i1 %as.is, label %done, label %place
+place:
+  %beyond = getelementptr i8, ptr %block, i64 %alignment
+  %mask = sub i64 0, %alignment
+  %aligned = call ptr @llvm.ptrmask.p0.i64(ptr %beyond, i64 %mask)
+  %note = getelementptr ptr, ptr %aligned, i64 -1
+  store ptr %block, ptr %note
+  ret ptr %aligned
+done:
+  ret ptr %block
+}
+
+define void @rutile.__rust_dealloc(ptr %address, i64 %size, i64 %alignment) nounwind {
+entry:
+  %plain = icmp ule i64 %alignment, 16
+  br i1 %plain, label %release, label %find
+find:
+  %note = getelementptr ptr, ptr %address, i64 -1
+  %larger = load ptr, ptr %note
+  br label %release
+release:
+  %block = phi ptr [ %address, %entry ], [ %larger, %find ]
+  call void @free(ptr %block)
+  ret void
+}
+
+define ptr @rutile.__rust_alloc_zeroed(i64 %size, i64 %alignment) nounwind {
+  %address = call ptr @rutile.__rust_alloc(i64 %size, i64 %alignment)
+  %failed = icmp eq ptr %address, null
+  %length = select i1 %failed, i64 0, i64 %size
+  call void @llvm.memset.p0.i64(ptr %address, i8 0, i64 %length, i1 false)
+  ret ptr %address
+}
+
+define ptr @rutile.__rust_realloc(ptr %old, i64 %size, i64 %alignment, i64 %wanted) nounwind {
+entry:
+  %new = call ptr @rutile.__rust_alloc(i64 %wanted, i64 %alignment)
+  %failed = icmp eq ptr %new, null
+  br i1 %failed, label %done, label %move
+move:
+  %kept = call i64 @llvm.umin.i64(i64 %size, i64 %wanted)
+  call void @llvm.memcpy.p0.p0.i64(ptr %new, ptr %old, i64 %kept, i1 false)
+  call void @rutile.__rust_dealloc(ptr %old, i64 %size, i64 %alignment)
+  br label %done
+done:
+  ret ptr %new
+}
+
+define void @rutile.__rust_no_alloc_shim_is_unstable_v2() nounwind {
+  ret void
+}

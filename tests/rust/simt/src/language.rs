@@ -147,6 +147,29 @@ fn core_sorts_compares_and_parses() {
     });
 }
 
+/// LLVM 22's straight-line strength reduction breaks the stable sort behind this `collect`.
+#[test]
+fn a_map_is_collected() {
+    same_as_host(&words(11, 64), |seed| {
+        let pairs = (0..40).map(|i| (seed.wrapping_mul(2 * i as u64 + 1) >> 20, i));
+        let map: std::collections::BTreeMap<u64, usize> = pairs.collect();
+        map.iter().fold(0u64, |sum, (key, &i)| sum.wrapping_mul(31).wrapping_add(key ^ i as u64))
+    });
+}
+
+#[test]
+fn the_heap_grows_zeroes_and_aligns() {
+    #[repr(align(256))]
+    struct Page(u64);
+    same_as_host(&words(12, 64), |seed| {
+        let mut values = black_box(vec![0u64; seed as usize % 7]);
+        (0..50).for_each(|i| values.push(seed ^ i));
+        let page = black_box(Box::new(Page(seed)));
+        let sum = values.iter().fold(page.0, |sum, &value| sum.wrapping_add(value));
+        (sum, std::ptr::from_ref(&*page).addr() % 256)
+    });
+}
+
 #[test]
 fn a_guard_keeps_a_read_from_happening() {
     same_as_host(&[0usize, 1, 2, 3], |i| {
