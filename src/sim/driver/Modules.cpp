@@ -139,9 +139,9 @@ void setAttribute(KernelHandle &handle, int which, int value) {
 } // namespace
 
 u32 KernelHandle::maxThreads() const {
-  const ptx::LaunchBounds &bounds = kernel->bounds;
-  u64 required = u64{bounds.block[0]} * bounds.block[1] * bounds.block[2];
-  return std::min<u64>(required ? required : bounds.maxThreads ? bounds.maxThreads : 1024, 1024);
+  // As with a GPU's driver, `.reqntid` has no say here.
+  u64 most = kernel->bounds.maxThreads;
+  return most ? std::min<u64>(most, 1024) : 1024;
 }
 
 RUTILE_SIM_API cuModuleLoadDataEx(Handle *module, const char *image, unsigned count,

@@ -86,6 +86,13 @@ def launches(cuda: Driver) -> Iterator[int]:
     cuda.synchronize()
 
 
+def attributes(cuda: Driver) -> Iterator[int]:
+    """What a kernel's directives make of its attributes."""
+    for head in ["", ".maxntid 64, 2", ".reqntid 64, 2", ".reqnctapercluster 2, 1, 2"]:
+        function = cuda.kernel(cuda.load(kernel("", head=head)))
+        yield from (cuda.get("cuFuncGetAttribute", n, function) for n in (0, 1, 8, 10, 11, 12, 13))
+
+
 def memory(cuda: Driver) -> Iterator[int]:
     """Sizes and addresses at and past the edge."""
     yield from (created(cuda, "cuMemAlloc_v2", size) for size in (0, 2**46))
@@ -223,6 +230,6 @@ def cases() -> Iterator[Case]:
     def case(name: str, scenario: Scenario, alone: bool) -> Case:
         return Case(f"driver {name}", lambda cuda: pack(scenario(cuda)), alone=alone)
 
-    for scenario in (limits, modules, launches, memory, events, captures, graph_memory):
+    for scenario in (limits, modules, launches, attributes, memory, events, captures, graph_memory):
         yield case(scenario.__name__, scenario, scenario in (limits, captures))
     yield from (case(name, failure(body), True) for name, body in FAILURES.items())
