@@ -150,6 +150,8 @@ fn core_sorts_compares_and_parses() {
 /// LLVM 22's straight-line strength reduction breaks the stable sort behind this `collect`.
 #[test]
 fn a_map_is_collected() {
+    // The sort is recursive, so the driver cannot tell what stack it needs.
+    crate::Gpu::new().context.set_stack_size(16 << 10).unwrap();
     same_as_host(&words(11, 64), |seed| {
         let pairs = (0..40).map(|i| (seed.wrapping_mul(2 * i as u64 + 1) >> 20, i));
         let map: std::collections::BTreeMap<u64, usize> = pairs.collect();
