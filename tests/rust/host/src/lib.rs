@@ -153,4 +153,5 @@ mod tests {
     mod ordering;
     mod stress;
     mod tensor_maps;
+    mod tiling;
 }
