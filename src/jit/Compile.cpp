@@ -1,6 +1,7 @@
 #include "jit/Compile.h"
 
 #include "backend/Backend.h"
+#include "backend/KernelFacts.h"
 #include "target/Driver.h"
 #include "tile/Pipeline.h"
 #include "tile/raise/Raise.h"
@@ -118,6 +119,7 @@ Expected<Compiled> compile(const RutileJitRequest &request, const Debugging &deb
     result.plan = facts->plan->str();
     arch->variant = target::Variant::Exact;
   }
+  module->getFunction(result.entry)->addFnAttr(backend::kernelNameAttribute, raised->sourceName);
   stopwatch.lap("lay out and lower");
 
   backend::Options options{.arch = *arch,

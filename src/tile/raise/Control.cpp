@@ -290,7 +290,7 @@ llvm::Expected<Raised> raise(llvm::Module &module, const entry::Specialisation &
 
   context.loadDialect<mlir::cf::ControlFlowDialect>();
   Raiser r(&context, function, launch.wide);
-  Raised result{mlir::ModuleOp::create(r.at), kernelName(header->name, module)};
+  Raised result{mlir::ModuleOp::create(r.at), kernelName(header->name, module), header->name};
   r.setInsertionPointToEnd(result.module->getBody());
   SmallVector<Type> types;
   for (llvm::Argument &argument : function.args())

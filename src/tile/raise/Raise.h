@@ -19,7 +19,8 @@ struct CheckCounts {
 
 struct Raised {
   mlir::OwningOpRef<mlir::ModuleOp> module;
-  std::string kernelName;
+  std::string kernelName;   ///< In the PTX.
+  std::string sourceName;   ///< As the user wrote it.
   std::string launchChecks; ///< In the form of jit/LaunchChecks.h.
   CheckCounts checks;
 };

@@ -187,7 +187,7 @@ fn a_formatted_message_reads_like_the_hosts() {
 fn expect_shows_the_error() {
     assert_device_panic(
         || failure!(kernels::formatting(blocks(2), 300)),
-        &["kernel 'formatting", "checks.rs:", "a byte: TryFromIntError("],
+        &["kernel 'formatting' panicked at ", "checks.rs:", "a byte: TryFromIntError("],
     );
 }
 
