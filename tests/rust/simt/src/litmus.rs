@@ -1,8 +1,9 @@
 //! Litmus tests of the memory model: outcomes that an ordering forbids never show.
 //!
 //! Each role is a block, so the roles run on different multiprocessors, and each of its threads
-//! plays many instances. With `--nocapture`, the same programs under `Relaxed` show how often this
-//! device gives the outcome when it may.
+//! plays many instances. Other blocks crowd the memory system meanwhile: on an idle H100, even
+//! relaxed accesses keep their order. The same programs under `Relaxed` show that this device gives
+//! the outcome when it may; `--nocapture` says how often.
 
 use crate::{Gpu, blocks};
 use cuda_device::atomic::{AtomicOrdering, DeviceAtomicU32, DeviceAtomicU64};
@@ -55,6 +56,8 @@ const PROGRAMS: [&str; 6] = [
     "independent reads of independent writes",
 ];
 const ROLES: u32 = 4;
+/// How many words lie between the cells that are crowded.
+const NOISE_STEP: usize = 1031 * 32;
 
 /// Plays one role, and says whether it saw its part of the forbidden outcome.
 #[inline(always)]
@@ -79,21 +82,46 @@ fn play<F: Flag>(program: u32, role: u32, x: &F, y: &F, ordered: bool) -> bool {
 
 #[cuda_host::cuda_module]
 mod kernels {
-    use super::{Flag, ROLES, play};
-    use cuda_device::atomic::{AtomicOrdering::Relaxed, DeviceAtomicU64};
+    use super::{Flag, NOISE_STEP, ROLES, play};
+    use cuda_device::atomic::{AtomicOrdering::Relaxed, DeviceAtomicU32, DeviceAtomicU64};
     use cuda_device::*;
 
-    /// `cells` has three words for each instance, and `seen` a byte for each role of each.
+    /// Reads and writes a few cells from all threads, until the `players` have finished.
+    fn crowd(noise: &[DeviceAtomicU32], players: u32) {
+        let mut state = index_1d().get() as u32;
+        while noise[0].load(Relaxed) < players {
+            for _ in 0..32 {
+                let mut next = || {
+                    state = state.wrapping_mul(1664525).wrapping_add(1013904223);
+                    &noise[(1 + (state >> 29) as usize) * NOISE_STEP]
+                };
+                let seen = next().load(Relaxed);
+                next().store(seen, Relaxed);
+            }
+        }
+    }
+
+    /// The first `players` blocks play. `cells` has three words for each instance, `seen` a byte
+    /// for each role of each, and `noise` starts with a count of the blocks that have finished.
     #[kernel]
     #[allow(private_bounds)]
-    pub fn litmus<F: Flag, const ORDERED: bool>(program: u32, cells: &mut [u64], seen: &mut [u8]) {
+    pub fn litmus<F: Flag, const ORDERED: bool>(
+        program: u32,
+        players: u32,
+        cells: &mut [u64],
+        seen: &mut [u8],
+        noise: &mut [u32],
+    ) {
+        // SAFETY: all blocks use it only atomically.
+        let noise = unsafe { &*(&raw mut *noise as *const [DeviceAtomicU32]) };
+        if blockIdx_x() >= players {
+            return crowd(noise, players);
+        }
         let (role, count) = (blockIdx_x() % ROLES, cells.len() / 3);
         let first = (blockIdx_x() / ROLES * blockDim_x() + threadIdx_x()) as usize;
-        for i in (first..count).step_by((gridDim_x() / ROLES * blockDim_x()) as usize) {
-            // Neighbouring threads use distant cells, whose stores then take different times.
-            let cell = |half: usize| i * 257 % count + half * count;
+        for i in (first..count).step_by((players / ROLES * blockDim_x()) as usize) {
             // SAFETY: each cell is aligned for any flag, and only used as one.
-            let [x, y] = [0, 1].map(|half| unsafe { &*cells.as_mut_ptr().add(cell(half)).cast() });
+            let [x, y] = [i, count + i].map(|at| unsafe { &*cells.as_mut_ptr().add(at).cast() });
             // The roles start together, or they would hardly ever overlap.
             // SAFETY: as above.
             let arrived =
@@ -103,7 +131,15 @@ mod kernels {
             seen[i * ROLES as usize + role as usize] =
                 play::<F>(program, role, x, y, ORDERED).into();
         }
+        sync_threads();
+        if threadIdx_x() == 0 {
+            noise[0].fetch_add(1, Relaxed);
+        }
     }
+}
+
+fn is_simulated(gpu: &Gpu) -> bool {
+    gpu.context.device_name().unwrap().to_lowercase().contains("simulat")
 }
 
 /// How many instances of a program gave the forbidden outcome, and how many there were.
@@ -112,13 +148,20 @@ fn count<F: Flag, const ORDERED: bool>(
     module: &kernels::LoadedModule,
     program: u32,
 ) -> (usize, usize) {
-    let simulated = gpu.context.device_name().unwrap().to_lowercase().contains("simulat");
-    let (instances, teams) = if simulated { (1 << 7, 1) } else { (1 << 17, 32) };
+    let (instances, players, threads) = match gpu.context.multiprocessor_count().unwrap() {
+        _ if is_simulated(gpu) => (1 << 7, ROLES, 64),
+        all => (1 << 20, all.next_multiple_of(ROLES), 256),
+    };
     let (mut cells, mut seen) = (gpu.zeros(3 * instances), gpu.zeros(ROLES as usize * instances));
-    let config = blocks(teams * ROLES, 64);
+    let (mut noise, config) = (gpu.zeros(9 * NOISE_STEP), blocks(2 * players, threads));
     // SAFETY: the buffers have the sizes that the kernel asks for.
-    unsafe { module.litmus::<F, ORDERED>(&gpu.stream, config, program, &mut cells, &mut seen) }
-        .unwrap();
+    unsafe {
+        let stream = &gpu.stream;
+        module.litmus::<F, ORDERED>(
+            stream, config, program, players, &mut cells, &mut seen, &mut noise,
+        )
+    }
+    .unwrap();
     let seen = gpu.download(&seen);
     assert!(seen.contains(&1), "the roles did not run");
     (seen.chunks(ROLES as usize).filter(|roles| *roles == [1; 4]).count(), instances)
@@ -131,6 +174,8 @@ fn forbidden_outcomes_never_show() {
     for (program, name) in (0..).zip(PROGRAMS) {
         let (weak, instances) = count::<DeviceAtomicU32, false>(&gpu, &module, program);
         println!("{name}: {weak} of {instances} when relaxed");
+        // The simulator has the host's orderings, which are stronger.
+        assert!(weak > 0 || program > 0 || is_simulated(&gpu), "nothing provokes this device");
         macro_rules! ordered {
             ($($type:ty),*) => {$(
                 assert_eq!(count::<$type, true>(&gpu, &module, program).0, 0, "{name}, {}", stringify!($type));
