@@ -190,7 +190,8 @@ private:
     return 1;
   }
 
-  /// `std` and the crates that it is made of. Unoptimised crates share their generic instances.
+  /// The crates of Rust's own that a program can link. rustc takes a generic instance from any of
+  /// them that has it, as it does `Vec<&str>`'s growth from the test harness's `getopts`.
   std::vector<Path> standardLibraries() const {
     std::vector<std::string> question{"--print", "target-libdir"};
     for (const char *flag : {"--target", "--sysroot"})
@@ -198,9 +199,11 @@ private:
         question.insert(question.end(), {flag, *value});
     Path folder = field(host.tool(question).run(Command::Capture::Stdout).output, "");
     std::vector<Path> libraries;
-    for (const char *prefix : {"libstd-", "libaddr2line-", "libgimli-", "libobject-",
-                               "libminiz_oxide-", "libadler", "libmemchr-", "librustc_demangle-",
-                               "libstd_detect-", "libhashbrown-", "liballoc-", "libcore-"})
+    for (const char *prefix :
+         {"libstd-", "libaddr2line-", "libgimli-", "libobject-", "libminiz_oxide-", "libadler",
+          "libmemchr-", "librustc_demangle-", "libstd_detect-", "libhashbrown-", "liballoc-",
+          "libcore-", "liblibc-", "libunwind-", "libtest-", "libgetopts-", "libunicode_width-",
+          "libproc_macro-", "librustc_literal_escaper-"})
       for (const Path &file : std::filesystem::directory_iterator(folder))
         if (file.extension() == ".rlib" && file.filename().string().starts_with(prefix))
           libraries.push_back(file);
