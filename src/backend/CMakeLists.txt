@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(rutile_backend STATIC ${sources})
 target_link_libraries(rutile_backend PUBLIC rutile_target rutile_llvm)
 rutile_embeds(Panic.cpp Report.ll)
+rutile_embeds(ThreadLocals.cpp ThreadLocals.ll)
 
 # Code that runs on the GPU is embedded as LLVM IR. Without a toolkit, clang picks too old a PTX.
 set(interpreter ${CMAKE_CURRENT_BINARY_DIR}/Interpreter.ll)

@@ -180,6 +180,14 @@ Value *emitSwapLoop(IRBuilder<> &builder, AtomicRMWInst &update) {
   return old;
 }
 
+/// A GPU has no signals, so `compiler_fence` only has to stop LLVM, which cannot write it.
+void lowerCompilerFence(FenceInst &fence) {
+  IRBuilder<> builder(&fence);
+  builder.CreateCall(
+      InlineAsm::get(FunctionType::get(builder.getVoidTy(), false), "", "~{memory}", true));
+  fence.eraseFromParent();
+}
+
 } // namespace
 
 bool lowerAtomics(Function &function, FunctionAnalysisManager &) {
@@ -187,10 +195,15 @@ bool lowerAtomics(Function &function, FunctionAnalysisManager &) {
   bool hasStack = function.getCallingConv() != CallingConv::PTX_Kernel;
   for (Instruction &instruction : instructions(function)) {
     hasStack |= isa<AllocaInst>(instruction);
-    if (instruction.isAtomic() && !isa<FenceInst>(instruction))
+    if (instruction.isAtomic())
       atomics.push_back(&instruction);
   }
   for (Instruction *atomic : atomics) {
+    if (auto *fence = dyn_cast<FenceInst>(atomic)) {
+      if (fence->getSyncScopeID() == SyncScope::SingleThread)
+        lowerCompilerFence(*fence);
+      continue;
+    }
     unsigned space = spaceOf(addressOf(*atomic));
     if (space == ADDRESS_SPACE_LOCAL) {
       makePlain(*atomic);

@@ -2,6 +2,7 @@
 
 #include "backend/Debug.h"
 #include "backend/Panic.h"
+#include "backend/ThreadLocals.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
@@ -118,10 +119,12 @@ Expected<std::string> emitPtx(Module &module, const Options &options) {
     reduceToLines(module);
   else
     StripDebugInfo(module);
+  placeThreadLocals(module);
   stateMemoryNeeds(module);
   lowerFormattedPanics(module);
-  if (Error failure =
-          runPasses(module, "function(rutile-lower-casts,rutile-lower-atomics)", options))
+  if (Error failure = runPasses(
+          module, "function(rutile-copy-parameters,rutile-lower-casts,rutile-lower-atomics)",
+          options))
     return failure;
   lowerPanics(module);
   breakStaticCycles(module);

@@ -17,6 +17,9 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Options &options);
 /// Adds the functions and variables of a text in LLVM's assembly language to `module`.
 void addAssembly(llvm::Module &module, llvm::StringRef source);
 
+/// Has the functions that reach the heap or `printf` inlined only as readily as on a host.
+void limitInlining(llvm::Module &module);
+
 /// Tells the runtime what stack and heap the kernels need, and checks the stack in recursions.
 void stateMemoryNeeds(llvm::Module &module);
 

@@ -4,6 +4,7 @@
 #include "support/MemoryNeeds.h"
 
 #include "backend/Calls.h"
+#include "backend/Frames.h"
 #include "backend/Machine.h"
 #include "backend/Panic.h"
 #include "support/PanicRecord.h"
@@ -27,50 +28,6 @@ constexpr uint64_t leafBytes = 512;
 /// For each thread whose allocations have no bound.
 constexpr uint64_t unboundedHeapBytes = 1024;
 
-uint64_t bytesOf(const Value &value, const DataLayout &layout) {
-  Type *type = value.getType();
-  return type->isSized() ? alignTo(layout.getTypeAllocSize(type).getFixedValue(), 4) : 0;
-}
-
-/// About the most bytes that are live at once, taking each value to live from its first mention
-/// to its last.
-uint64_t liveBytes(const Function &function) {
-  DenseMap<const Value *, std::pair<size_t, size_t>> spans;
-  size_t position = 0;
-  auto mention = [&](const Value *value) {
-    if (isa<Instruction, Argument>(value))
-      spans.try_emplace(value, isa<Argument>(value) ? 0 : position, 0).first->second.second =
-          position;
-  };
-  for (const Instruction &instruction : instructions(function)) {
-    mention(&instruction);
-    for_each(instruction.operand_values(), mention);
-    ++position;
-  }
-  std::vector<int64_t> changes(position + 1);
-  for (auto &[value, span] : spans) {
-    changes[span.first] += bytesOf(*value, function.getDataLayout());
-    changes[span.second + 1] -= bytesOf(*value, function.getDataLayout());
-  }
-  int64_t live = 0, most = 0;
-  for (int64_t change : changes)
-    most = std::max(most, live += change);
-  return most;
-}
-
-/// Only ptxas knows a frame's size. It holds the variables, and saved or spilled registers.
-uint64_t frameBytes(const Function &function) {
-  const DataLayout &layout = function.getDataLayout();
-  uint64_t bytes = 64 + liveBytes(function);
-  for (const Argument &parameter : function.args())
-    bytes += parameter.getPassPointeeByValueCopySize(layout);
-  for (const Instruction &instruction : instructions(function))
-    if (auto *variable = dyn_cast<AllocaInst>(&instruction))
-      bytes += variable->getAllocationSize(layout).value_or(TypeSize::getZero()) +
-               variable->getAlign().value();
-  return bytes;
-}
-
 class Stacks {
 public:
   explicit Stacks(Module &module) : calls(module) {
@@ -79,15 +36,32 @@ public:
         findCycles(&function);
   }
 
+  uint64_t frame(Function *function) {
+    uint64_t &bytes = frames[function];
+    return bytes = bytes ? bytes : frameBytes(*function);
+  }
+
   /// What a function needs for itself and its callees, up to the next check.
   uint64_t reach(Function *function) {
     if (uint64_t known = reaches.lookup(function))
       return known;
     uint64_t deepest = leafBytes;
     for (Function *callee : calls.callees[function])
-      deepest = std::max(deepest, checked.contains(callee) ? frameBytes(*callee) + leafBytes
-                                                           : reach(callee));
-    return reaches[function] = frameBytes(*function) + deepest;
+      deepest =
+          std::max(deepest, checked.contains(callee) ? frame(callee) + leafBytes : reach(callee));
+    return reaches[function] = frame(function) + deepest;
+  }
+
+  /// What it needs for its deepest chain of calls, which may end in a recursion.
+  uint64_t depth(Function *function) {
+    if (uint64_t known = depths.lookup(function))
+      return known;
+    uint64_t deepest = leafBytes;
+    for (Function *callee : calls.callees[function])
+      deepest =
+          std::max(deepest, closing.contains({function, callee}) ? reach(callee) + recursionBytes
+                                                                 : depth(callee));
+    return depths[function] = frame(function) + deepest;
   }
 
   Calls calls;
@@ -96,18 +70,23 @@ public:
 
 private:
   void findCycles(Function *function) {
-    if (open.contains(function))
-      checked.insert(function);
     if (!seen.insert(function).second)
       return;
     open.insert(function);
-    for (Function *callee : calls.callees[function])
+    for (Function *callee : calls.callees[function]) {
+      if (open.contains(callee)) {
+        checked.insert(callee);
+        closing.insert({function, callee});
+      }
       findCycles(callee);
+    }
     open.erase(function);
   }
 
   SmallPtrSet<Function *, 16> open, seen;
-  DenseMap<Function *, uint64_t> reaches;
+  /// The calls without which there would be no cycle.
+  DenseSet<std::pair<Function *, Function *>> closing;
+  DenseMap<Function *, uint64_t> frames, reaches, depths;
 };
 
 /// The most that one thread allocates, with the driver's overhead; a guess if that has no bound.
@@ -215,22 +194,21 @@ void stateMemoryNeeds(Module &module) {
   Stacks stacks(module);
   Functions unsized = stacks.checked;
   unsized.insert_range(stacks.calls.indirect);
-  uint64_t start = 0, rootFrame = 0, round = 0;
+  uint64_t deepest = 0, rootFrame = 0;
   for (Function *function : stacks.calls.withCallers(unsized))
     if (!function->hasLocalLinkage())
-      start = std::max(start, stacks.reach(function));
+      deepest = std::max(deepest, stacks.depth(function));
   for (Function *function : stacks.calls.withCallers(stacks.checked))
     if (!function->hasLocalLinkage())
-      rootFrame = std::max(rootFrame, frameBytes(*function));
+      rootFrame = std::max(rootFrame, stacks.frame(function));
+  // A check measures from somewhere within the kernel's frame.
   SmallVector<uint64_t> reserves;
-  for (Function *function : stacks.checked) {
+  for (Function *function : stacks.checked)
     reserves.push_back(rootFrame + stacks.reach(function));
-    round = std::max(round, stacks.reach(function) + recursionBytes);
-  }
   uint64_t heap = heapBytes(module);
-  if (start == 0 && heap == 0)
+  if (deepest == 0 && heap == 0)
     return;
-  GlobalVariable &needs = *publish(module, start + round, heap);
+  GlobalVariable &needs = *publish(module, deepest + rootFrame, heap);
   if (stacks.checked.empty())
     return;
 

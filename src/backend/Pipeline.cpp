@@ -30,6 +30,7 @@ constexpr std::pair<StringLiteral, Transform> ourPasses[] = {
     {"rutile-thread-jumps", threadJumps},
     {"rutile-expand-copies", expandCopies},
     {"rutile-align-barriers", alignBarriers},
+    {"rutile-copy-parameters", copyParameters},
     {"rutile-lower-atomics", lowerAtomics},
 };
 
@@ -117,6 +118,7 @@ void optimise(Module &module, const Options &options) {
     return stage("optimised", lightPipeline);
   if (module.getModuleFlag(debugFlag))
     return stage("optimised", debugPipeline);
+  limitInlining(module);
   stage("optimised", "function(rutile-kernel-facts),default<O3>");
   stage("scheduled", "function(rutile-expand-copies,rutile-raise-checks,rutile-merge-checks,"
                      "rutile-share-addresses,dce,rutile-narrow-indices,"

@@ -56,11 +56,21 @@ Assembled assemble(std::string_view ptx, target::Arch arch, SourceInfo info) {
   else if (info != SourceInfo::None)
     command.arguments.emplace_back("--generate-line-info");
   Outcome outcome = command.run(Command::Capture::Both);
-  if (outcome.status != 0)
-    throw Error("the kernels cannot be assembled for " + arch.str() + ": " +
-                firstComplaint(outcome.output) + "; choose another `--arch`, or check that `" +
-                ptxas.string() + "` is from CUDA " + target::cudaName(target::defaultToolkit) +
-                " or later");
+  if (outcome.status > 128)
+    throw Error("ptxas was ended by signal " + std::to_string(outcome.status - 128) + " on " +
+                std::to_string(ptx.size() >> 10) + " KiB of PTX for " + arch.str() +
+                "; if memory ran out, let the kernels reach less code, or mark large helpers "
+                "`#[inline(never)]`");
+  if (outcome.status != 0) {
+    std::string complaint = firstComplaint(outcome.output);
+    std::string line = numberBefore(outcome.output, "; error  ");
+    if (line == "0")
+      line = numberBefore(outcome.output, "; fatal  ");
+    throw PtxRefused("the kernels cannot be assembled for " + arch.str() + ": " + complaint +
+                         "; choose another `--arch`, or check that `" + ptxas.string() +
+                         "` is from CUDA " + target::cudaName(target::defaultToolkit) + " or later",
+                     complaint, std::strtoul(line.c_str(), nullptr, 10));
+  }
   return {readFile(output), resourcesIn(outcome.output)};
 }
 

@@ -1,6 +1,7 @@
 // From PTX to a cubin, with NVIDIA's ptxas.
 #pragma once
 
+#include "support/Error.h"
 #include "support/Files.h"
 #include "target/Arch.h"
 
@@ -22,7 +23,16 @@ struct Assembled {
 /// How much a cubin says about its source.
 enum class SourceInfo { None, Lines, Full };
 
-/// Assembles `ptx`. Throws an `Error` if ptxas is missing or refuses it.
+/// What ptxas holds against some PTX.
+struct PtxRefused : Error {
+  PtxRefused(const std::string &message, std::string complaint, unsigned line)
+      : Error(message), complaint(std::move(complaint)), line(line) {}
+
+  std::string complaint;
+  unsigned line; ///< Counted from 1; zero if it names none.
+};
+
+/// Assembles `ptx`. Throws an `Error` if ptxas is missing, and a `PtxRefused` if it refuses.
 Assembled assemble(std::string_view ptx, target::Arch arch, SourceInfo info);
 
 /// Makes `Assembled::resources` of what `ptxas --verbose` prints.

@@ -7,6 +7,7 @@
 #include "build/LinkedCode.h"
 #include "build/Toolkit.h"
 #include "bundle/Bundle.h"
+#include "compile/Blame.h"
 #include "compile/Narrow.h"
 #include "frontend/Diagnose.h"
 #include "frontend/Library.h"
@@ -167,17 +168,32 @@ private:
     return merged.version;
   }
 
-  Expected<std::string> compile(target::Arch arch) {
-    request.progress("kernels for " + arch.str());
-    backend::Options options = optionsFor(arch);
+  std::unique_ptr<Module> optimised(const backend::Options &options) const {
     std::unique_ptr<Module> module = CloneModule(*code.module);
     if (settings.uncheckedIndexing)
       for (Function &function : *module)
         if (function.getCallingConv() == CallingConv::PTX_Kernel)
           backend::KernelFacts{.uncheckedIndexing = true}.writeTo(function);
-    resolveTarget(*module, arch);
+    resolveTarget(*module, options.arch);
     declareLinked(*module);
     backend::optimise(*module, options);
+    return module;
+  }
+
+  /// Compiles again, since writing PTX has used the module up.
+  llvm::Error explain(const build::PtxRefused &refusal, backend::Options options) const {
+    options.observer = nullptr;
+    std::unique_ptr<Module> module = optimised(options);
+    leaveOutUnsupported(*module, options.arch);
+    if (llvm::Error failure = blameInlinePtx(*module, options))
+      return failure;
+    return frontend::error(refusal.what(), "");
+  }
+
+  Expected<std::string> compile(target::Arch arch) {
+    request.progress("kernels for " + arch.str());
+    backend::Options options = optionsFor(arch);
+    std::unique_ptr<Module> module = optimised(options);
     std::vector<Absence> absent = leaveOutUnsupported(*module, arch);
     if (llvm::Error failure = frontend::checkLegality(*module, arch))
       return failure;
@@ -202,9 +218,13 @@ private:
     std::string maker = std::to_string(toolkit);
     if (getsCubin(arch)) {
       request.progress("a cubin for " + arch.str());
-      assembled = settings.link.empty()
-                      ? build::assemble(*ptx, arch, sourceInfo())
-                      : build::linkCubin(*ptx, linked.binaries, arch, sourceInfo());
+      try {
+        assembled = settings.link.empty()
+                        ? build::assemble(*ptx, arch, sourceInfo())
+                        : build::linkCubin(*ptx, linked.binaries, arch, sourceInfo());
+      } catch (const build::PtxRefused &refusal) {
+        return explain(refusal, options);
+      }
       if (!request.stages.empty() && build::hasCudaTool("nvdisasm"))
         writeStage(request.stages, arch.str() + ".sass", build::disassemble(assembled.cubin));
       sections.push_back({bundle::Kind::Cubin, maker, assembled.cubin, arch});

@@ -41,6 +41,7 @@ Error legalise(Module &module, const Options &options) {
 
   keepVariables(module, isForDebugger(module));
   retarget(module);
+  provideSystemServices(module);
   definePrinting(module);
   definePanics(module);
   if (Error failure = linkLibraries(module, options.findLibdevice))

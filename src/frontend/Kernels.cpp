@@ -132,6 +132,11 @@ SmallVector<CallInst *> takeRoots(Module &module, StringRef callee) {
   return calls;
 }
 
+/// Whether ptxas takes a name for a word of its own.
+bool isReserved(StringRef name) {
+  return is_contained({"WARP_SZ", "A7", "function_name", "inlined_at"}, name);
+}
+
 /// Gives `function` exactly this name, unless something else that is visible has it.
 bool claimName(Function &function, const std::string &name) {
   if (GlobalValue *holder = function.getParent()->getNamedValue(name)) {
@@ -248,7 +253,7 @@ Expected<json::Array> buildKernels(Module &module) {
   json::Array table;
   for (Instance &instance : make_second_range(instances)) {
     // Launchers look for the long name first, so namesakes in different modules never mix.
-    bool plain = !instance.generic && namesakes[instance.name] == 1;
+    bool plain = !instance.generic && namesakes[instance.name] == 1 && !isReserved(instance.name);
     if (Error failure = buildKernel(instance, instance.name + (plain ? "" : "_TID_" + instance.id),
                                     synchronisation.within(*instance.entry)))
       return failure;
@@ -274,7 +279,7 @@ void exportDeviceFunctions(Module &module) {
   // A name that is ambiguous is not exported; kernels can still call those functions.
   for (auto &[name, functions] : byName)
     if (Function *function = *functions.begin();
-        functions.size() == 1 && claimName(*function, name))
+        functions.size() == 1 && !isReserved(name) && claimName(*function, name))
       function->setLinkage(GlobalValue::ExternalLinkage);
 }
 

@@ -1,7 +1,9 @@
 // Nothing that a GPU cannot run may reach LLVM's back end, which would abort or drop it.
+#include "backend/Calls.h"
 #include "backend/Debug.h"
 #include "backend/Effects.h"
 #include "backend/KernelFacts.h"
+#include "backend/ThreadLocals.h"
 #include "frontend/Diagnose.h"
 #include "frontend/Library.h"
 #include "frontend/Passes.h"
@@ -22,6 +24,8 @@ namespace {
 uint64_t staticSharedLimit(target::Arch arch) {
   return uint64_t{1024} * (arch.variant != target::Variant::Exact ? 48 : arch.sm < 120 ? 227 : 99);
 }
+
+constexpr uint64_t maxStackBytes = 512 << 10;
 
 /// One call into the operating system brings dozens of others, which say nothing new.
 constexpr size_t maxErrors = 10;
@@ -57,7 +61,7 @@ Error checkDeclaration(const Function &function) {
                       "use portable Rust in the code that kernels reach");
   // The driver provides these to every module.
   if (function.isIntrinsic() || name.starts_with("__rutile_tile_") ||
-      name == backend::pinFunction ||
+      name == backend::pinFunction || name == backend::atThreadExitName ||
       is_contained({"__rutile_panic", "__rutile_panic_formatted", "vprintf", "malloc", "free",
                     "__assertfail"},
                    name))
@@ -69,16 +73,60 @@ Error checkDeclaration(const Function &function) {
       "`link` under `[package.metadata.rutile]`");
 }
 
-Error checkVariable(const GlobalVariable &variable) {
-  if (variable.isThreadLocal())
-    return errorAtUse(variable, "a thread-local variable cannot be used on a GPU",
-                      "pass the value to the kernel, or keep it in a local variable");
+/// Only a SIMT kernel knows where its threads start and end.
+Error checkThreadLocal(GlobalVariable &variable) {
+  backend::Functions users;
+  SmallVector<User *> pending(variable.users());
+  while (!pending.empty()) {
+    User *user = pending.pop_back_val();
+    if (auto *instruction = dyn_cast<Instruction>(user))
+      users.insert(instruction->getFunction());
+    else if (isa<ConstantExpr>(user))
+      append_range(pending, user->users());
+  }
+  if (all_of(backend::Calls(*variable.getParent()).withCallers(users), [](Function *function) {
+        return function->hasLocalLinkage() || function->getCallingConv() == CallingConv::PTX_Kernel;
+      }))
+    return Error::success();
+  return errorAtUse(
+      variable, "a thread-local variable cannot be used in a tile kernel or a `#[device]` function",
+      "pass the value as an argument; a SIMT kernel's helpers need no `#[device]`");
+}
+
+Error checkVariable(GlobalVariable &variable) {
+  if (variable.isThreadLocal() && !variable.isDeclaration())
+    return checkThreadLocal(variable);
   if (variable.isDeclaration() && variable.getAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED)
     return errorAtUse(variable,
                       "the extern static `" + rustName(variable.getName()) +
                           "` does not exist on a GPU",
                       "pass its value to the kernel");
   return Error::success();
+}
+
+Error checkInstruction(const Instruction &instruction) {
+  const DataLayout &layout = instruction.getDataLayout();
+  auto isWide = [](const Value *value) { return value->getType()->isIntegerTy(128); };
+  if (instruction.isAtomic() && (isWide(&instruction) || any_of(instruction.operands(), isWide)))
+    return errorAt(instruction, "an atomic operation on 128 bits cannot run on a GPU",
+                   "use atomics of up to 64 bits, or a lock");
+  auto *variable = dyn_cast<AllocaInst>(&instruction);
+  if (!variable)
+    return Error::success();
+  uint64_t bytes =
+      std::max(variable->getAllocationSize(layout).value_or(TypeSize::getZero()).getFixedValue(),
+               variable->getAlign().value());
+  if (bytes < maxStackBytes)
+    return Error::success();
+  // Only its uses have a source line.
+  const Instruction *place = variable;
+  for (const User *user : variable->users())
+    if (auto *use = cast<Instruction>(user); use->getDebugLoc() && use->getDebugLoc().getLine())
+      place = use;
+  return errorAt(*place,
+                 "a variable takes " + Twine(bytes) + " bytes of stack; a GPU's thread has " +
+                     Twine(maxStackBytes) + " in all",
+                 "put it in a `DeviceBuffer` or a `static`, or build it on the heap with `vec!`");
 }
 
 bool satisfies(target::Arch arch, target::Arch needed) {
@@ -152,15 +200,17 @@ Requirements requirements(const Module &module) {
   return result;
 }
 
-Error checkLegality(const Module &module, target::Arch arch) {
+Error checkLegality(Module &module, target::Arch arch) {
   Errors errors;
   for (const Function &function : module) {
     if (function.isDeclaration() && !function.use_empty())
       errors.add(checkDeclaration(function));
     if (function.getCallingConv() == CallingConv::PTX_Kernel)
       errors.add(checkSharedMemory(function, staticSharedLimit(arch)));
+    for (const Instruction &instruction : instructions(function))
+      errors.add(checkInstruction(instruction));
   }
-  for (const GlobalVariable &variable : module.globals())
+  for (GlobalVariable &variable : module.globals())
     if (!variable.use_empty())
       errors.add(checkVariable(variable));
   forEachCall(module, [&](const CallBase &call) {

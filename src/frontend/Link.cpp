@@ -3,6 +3,7 @@
 #include "frontend/Diagnose.h"
 #include "frontend/Passes.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/DebugInfo.h>
@@ -28,6 +29,14 @@ bool isRoot(const Function &function) {
 Error unreadable(StringRef path, Error cause) {
   return error("cannot read the bitcode in `" + path + "`: " + toString(std::move(cause)),
                "run `cargo clean` and build again");
+}
+
+/// `#[no_mangle]` and `#[export_name]` allow any text, among it the words of PTX and the names of
+/// the driver's functions. LLVM replaces the letters that PTX lacks, but only those.
+void makeSpellable(GlobalValue &global) {
+  StringRef name = global.getName();
+  if (!name.starts_with("_R") && !name.starts_with("_ZN") && !name.starts_with("__rutile"))
+    global.setName((name.empty() || isAlpha(name.front()) ? "" : "_") + name + ".rutile");
 }
 
 /// One module of bitcode: a device pass's output, or an object in an rlib.
@@ -73,9 +82,12 @@ public:
         return unreadable(units[*unit].path, std::move(failure));
     for (GlobalValue &global : result->global_values()) {
       global.setVisibility(GlobalValue::DefaultVisibility);
-      if (!global.isDeclaration())
-        global.setLinkage(roots.contains(global.getName()) ? GlobalValue::ExternalLinkage
-                                                           : GlobalValue::InternalLinkage);
+      if (global.isDeclaration())
+        continue;
+      if (!global.hasLocalLinkage())
+        makeSpellable(global);
+      global.setLinkage(roots.contains(global.getName()) ? GlobalValue::ExternalLinkage
+                                                         : GlobalValue::InternalLinkage);
     }
     return std::move(result);
   }
@@ -189,7 +201,7 @@ private:
 } // namespace
 
 bool isReplaced(StringRef symbol) {
-  return isPanicEntry(symbol) || isPrint(symbol) || isAllocator(symbol);
+  return isPanicEntry(symbol) || isPrint(symbol) || isAllocator(symbol) || isSystemService(symbol);
 }
 
 Expected<std::unique_ptr<Module>> linkCrates(ArrayRef<std::string> inputs, LLVMContext &context) {

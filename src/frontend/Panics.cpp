@@ -33,7 +33,8 @@ constexpr Entry entries[] = {
     {"core::option::unwrap_failed", Form::Fixed, true,
      "called `Option::unwrap()` on a `None` value"},
     {"core::str::slice_error_fail", Form::Interpreted},
-    {"std::panicking::begin_panic", Form::Text},
+    {"std::panicking::begin_panic", Form::Text, true, "Box<dyn Any>"},
+    {"std::panic::resume_unwind", Form::Fixed, false, "`resume_unwind` was called"},
     {"alloc::alloc::handle_alloc_error", Form::Allocation, false},
     {"std::process::abort", Form::Fixed, false, "aborted"},
 };

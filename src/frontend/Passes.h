@@ -51,6 +51,12 @@ bool isAllocator(llvm::StringRef symbol);
 /// Whether this is an entry of Rust's panic machinery that `definePanics` replaces.
 bool isPanicEntry(llvm::StringRef symbol);
 
+/// Whether this is a function of `std` that `provideSystemServices` replaces.
+bool isSystemService(llvm::StringRef symbol);
+
+/// Lets locks, thread-locals, hash maps and error types do without an operating system.
+void provideSystemServices(llvm::Module &module);
+
 /// Defines `print!` and `eprint!` in terms of the driver's `vprintf`.
 void definePrinting(llvm::Module &module);
 
@@ -92,6 +98,6 @@ struct Requirements {
 Requirements requirements(const llvm::Module &module);
 
 /// After optimisation: reports all that is left which cannot run on `arch`.
-llvm::Error checkLegality(const llvm::Module &module, target::Arch arch);
+llvm::Error checkLegality(llvm::Module &module, target::Arch arch);
 
 } // namespace rutile::frontend

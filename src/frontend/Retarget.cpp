@@ -3,6 +3,7 @@
 #include "frontend/Link.h"
 #include "frontend/Passes.h"
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Operator.h>
@@ -27,11 +28,25 @@ void dropHostAttributes(Function &function) {
   function.setConvergent();
 }
 
+/// No `asm!` that runs on a GPU jumps to a label, so this one is either empty or refused.
+void dropLabels(CallBrInst &jump) {
+  IRBuilder<> builder(&jump);
+  jump.replaceAllUsesWith(builder.CreateCall(jump.getFunctionType(), jump.getCalledOperand(),
+                                             SmallVector<Value *>(jump.args())));
+  builder.CreateBr(jump.getDefaultDest());
+  for (BasicBlock *label : jump.getIndirectDests())
+    label->removePredecessor(jump.getParent());
+  jump.eraseFromParent();
+}
+
 void retargetBody(Function &function) {
-  // A panic ends the launch, so nothing unwinds.
-  for (BasicBlock &block : function)
+  for (BasicBlock &block : function) {
+    // A panic ends the launch, so nothing unwinds.
     if (auto *invoke = dyn_cast<InvokeInst>(block.getTerminator()))
       changeToCall(invoke);
+    else if (auto *jump = dyn_cast<CallBrInst>(block.getTerminator()))
+      dropLabels(*jump);
+  }
   removeUnreachableBlocks(function);
 
   for (Instruction &instruction : make_early_inc_range(instructions(function))) {
@@ -51,31 +66,11 @@ void retargetBody(Function &function) {
   }
 }
 
-/// A `HashMap` takes its keys from a thread-local that the operating system seeds. Here that is a
-/// constant in which every word is 1, which also says that it has been seeded.
-void fixHashKeys(GlobalVariable &keys) {
-  uint64_t words = keys.getDataLayout().getTypeAllocSize(keys.getValueType()) / 8;
-  keys.replaceInitializer(
-      ConstantDataArray::get(keys.getContext(), ArrayRef(SmallVector<uint64_t>(words, 1))));
-  keys.setThreadLocal(false);
-  keys.setConstant(true);
-  keys.setLinkage(GlobalValue::InternalLinkage);
-  for (User *user : make_early_inc_range(keys.users())) {
-    if (auto *address = dyn_cast<IntrinsicInst>(user)) {
-      address->replaceAllUsesWith(&keys);
-      address->eraseFromParent();
-    }
-  }
-}
-
 } // namespace
 
 void retarget(Module &module) {
   backend::setTarget(module);
   hideHostFeatures(module);
-  for (GlobalVariable &variable : module.globals())
-    if (variable.isThreadLocal() && variable.getName().contains("RandomState3new4KEYS"))
-      fixHashKeys(variable);
   for (GlobalAlias &alias : make_early_inc_range(module.aliases())) {
     alias.replaceAllUsesWith(alias.getAliasee());
     alias.eraseFromParent();

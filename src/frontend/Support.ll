@@ -158,6 +158,27 @@ define void @rutile.__rust_no_alloc_shim_is_unstable_v2() nounwind {
   ret void
 }
 
+; Waits on a futex: until the word changes, or for about a tenth of a second. The naps grow, so that
+; many waiters leave the memory to the thread that they wait for.
+define void @rutile.watch(ptr %word, i32 %expected) nounwind noinline {
+entry:
+  br label %look
+look:
+  %round = phi i32 [ 1, %entry ], [ %next, %nap ]
+  %seen = load atomic i32, ptr %word monotonic, align 4
+  %same = icmp eq i32 %seen, %expected
+  %patient = icmp ult i32 %round, 2048
+  %again = and i1 %same, %patient
+  br i1 %again, label %nap, label %done
+nap:
+  %nanoseconds = shl i32 %round, 6
+  call void @llvm.nvvm.nanosleep(i32 %nanoseconds)
+  %next = add i32 %round, 1
+  br label %look
+done:
+  ret void
+}
+
 ; Writes a character as UTF-8, and gives its length.
 define i64 @rutile.encode(i32 %letter, ptr %bytes) nounwind {
 entry:

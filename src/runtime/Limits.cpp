@@ -20,6 +20,8 @@ constexpr int stackLimit = 0, heapLimit = 2;
 /// Unless asked to, the stacks and the heap take at most these parts of a device's memory. What
 /// the heap is asked for is mostly a guess.
 constexpr size_t stackShare = 2, heapShare = 8;
+/// A stack up to the first size is asked for on any device. No GPU allows more than the second.
+constexpr size_t modestStack = 64 << 10, largestStack = 512 << 10;
 
 std::mutex changing;
 bool heapIsChosen[maxDevices];
@@ -68,7 +70,6 @@ void raise(int limit, size_t bytes) {
 
 void provide(const MemoryNeeds &needs) {
   constexpr int multiprocessors = 16, threadsOnEach = 39;
-  constexpr size_t largestStack = 512 << 10;
   cu::Device device = currentDevice();
   size_t threads = 1, memory = 0;
   for (int attribute : {multiprocessors, threadsOnEach}) {
@@ -81,8 +82,8 @@ void provide(const MemoryNeeds &needs) {
   if (std::optional<size_t> chosen = sizeFromEnvironment("RUTILE_STACK_SIZE"))
     setLimit(stackLimit, *chosen);
   else
-    raise(stackLimit,
-          std::min({size_t{needs.stackBytes}, memory / stackShare / threads, largestStack}));
+    raise(stackLimit, std::min<size_t>(needs.stackBytes, std::clamp(memory / stackShare / threads,
+                                                                    modestStack, largestStack)));
   announceStack();
 
   std::optional<size_t> chosen = sizeFromEnvironment("RUTILE_HEAP_SIZE");

@@ -43,3 +43,32 @@ def test_ptx(project):
         body = re.search(rf"\.entry {name}\(.*?\n}}", ptx, re.DOTALL)[0]
         for count, pattern in re.findall(r"// has (\d+): (.*)", rules):
             assert len(re.findall(pattern, body)) == int(count), f"{pattern} in {body}"
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"), [("frob.u32 %0;", "'frob'"), ("nanosleep.u32 %0", "syntax error")]
+)
+def test_invalid_inline_ptx_is_refused_at_its_line(project, text, complaint):
+    project.write(
+        "src/main.rs",
+        f"""#[cuda_device::kernel]
+        fn k(x: u32) {{
+            unsafe {{ cuda_device::ptx_asm!("nanosleep.u32 %0;", in("r") x) }};
+            unsafe {{ cuda_device::ptx_asm!("{text}", in("r") x) }};
+            cuda_device::sync_threads();
+            unsafe {{ cuda_device::ptx_asm!("membar.gl;") }};
+        }}
+        fn main() {{}}""",
+    )
+    error = project.rutile("build", "--arch", "sm_80", check=False).stderr
+    assert re.search(
+        rf"inline PTX is not valid for sm_80: .*{complaint}.*\n.* src/main.rs:4:", error
+    )
+    assert "reached from kernel `k`" in error
+
+
+def test_kernels_may_be_named_as_words_of_ptx(project):
+    project.replace("src/main.rs", "fn add(", "fn inlined_at(")
+    project.replace("src/main.rs", "prepare_add(", "prepare_inlined_at(")
+    project.replace("src/main.rs", ".add(", ".inlined_at(")
+    assert "[11.0, 22.0, 33.0]" in project.rutile("run", "--arch", "sm_80").stdout

@@ -45,19 +45,26 @@ def in_running_order(body):
     return "\n".join(seen.values())
 
 
-@pytest.mark.parametrize("arch", ["sm_70", "sm_90"])
-def test_orderings_and_scopes(arch):
-    everything = list(itertools.product(cases(), SCOPES))
-    source = ""
-    for number, ((text, *_), scope) in enumerate(everything):
-        text = text.replace("SCOPE", f'syncscope("{scope}")')
-        source += f"define ptx_kernel void @k{number}(ptr %p) {{\n{text}\nret void\n}}\n"
+def compiled(instructions, arch):
+    """The PTX of a kernel for each instruction."""
+    source = "".join(
+        f"define ptx_kernel void @k{number}(ptr %p) {{\n{text}\nret void\n}}\n"
+        for number, text in enumerate(instructions)
+    )
     command = [BUILD / "bin" / "rutile-opt", "--ptx", "--arch", arch]
     ptx = subprocess.run(command, input=source, capture_output=True, text=True, check=True).stdout
     bodies = dict(re.findall(r"\.entry k(\d+)\((.*?)\n}", ptx, re.DOTALL))
+    return [bodies[str(number)] for number in range(len(instructions))]
+
+
+@pytest.mark.parametrize("arch", ["sm_70", "sm_90"])
+def test_orderings_and_scopes(arch):
+    everything = list(itertools.product(cases(), SCOPES))
+    texts = [text.replace("SCOPE", f'syncscope("{scope}")') for (text, *_), scope in everything]
+    bodies = compiled(texts, arch)
 
     for number, ((text, order, reads, writes), scope) in enumerate(everything):
-        body = in_running_order(bodies[str(number)])
+        body = in_running_order(bodies[number])
         found = re.findall(r"\b(?:atom|red|ld|st|fence)\.[\w.]*", body)
         steps = [set(step.split(".")) for step in found if ".param" not in step]
         fences = [i for i, step in enumerate(steps) if "fence" in step]
@@ -77,3 +84,17 @@ def test_orderings_and_scopes(arch):
             assert before & {"release", "acq_rel", "sc"}, context
         if reads and order in ("acquire", "acq_rel", "seq_cst"):
             assert after & {"acquire", "acq_rel", "sc"}, context
+
+
+@pytest.mark.parametrize("arch", ["sm_70", "sm_90"])
+def test_fences(arch):
+    everything = list(itertools.product(ORDERS[1:], [*SCOPES, "singlethread"]))
+    bodies = compiled([f'fence syncscope("{scope}") {order}' for order, scope in everything], arch)
+    for body, (order, scope) in zip(bodies, everything, strict=True):
+        fences = [set(fence.split(".")) for fence in re.findall(r"\bfence\.([\w.]*)", body)]
+        if scope == "singlethread":
+            assert not fences, body
+        else:
+            (fence,) = fences
+            enough = {"sc"} if order == "seq_cst" else {order, "acq_rel", "sc"}
+            assert SCOPES[scope] in fence and fence & enough, body

@@ -5,7 +5,8 @@
 
 ; CHECK-DAG: error: `getpid` cannot run on a GPU
 ; CHECK-DAG: error: the host processor's instruction `x86.rdtsc` cannot run on a GPU
-; CHECK-DAG: error: a thread-local variable cannot be used on a GPU
+; CHECK-DAG: error: a thread-local variable cannot be used in a tile kernel or a `#[device]` function
+; CHECK-DAG: error: an atomic operation on 128 bits cannot run on a GPU
 ; CHECK-DAG: error: kernel `k` has 49153 bytes of static shared memory; the limit is 49152
 ; CHECK-DAG: error: `sum` needs sm_80, but the kernels are being built for sm_75
 ; CHECK-DAG: help: build with `--arch sm_80`
@@ -21,6 +22,7 @@ define void @k() "rutile.kernel"="k" {
 }
 
 define ptx_kernel void @large() "rutile.kernel"="k" {
+  store atomic i128 0, ptr null monotonic, align 16
   store i8 0, ptr addrspace(3) @huge
   ret void
 }

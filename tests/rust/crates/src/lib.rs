@@ -122,3 +122,25 @@ fn arrayvec_holds_values_and_text() {
         (text.bytes().fold(0u64, |all, byte| all.rotate_left(5) ^ u64::from(byte)), u8::from(fits))
     });
 }
+
+/// Its product of large matrices keeps a buffer in a thread-local variable.
+#[test]
+fn nalgebra_multiplies_on_the_heap() {
+    same_as_host(&words(10, 4), |seed| {
+        let matrix = nalgebra::DMatrix::from_fn(7, 7, |i, j| (seed >> (7 * i + j) & 7) as f32);
+        (&matrix * &matrix).sum()
+    });
+}
+
+/// Each error asks for a backtrace.
+#[test]
+fn anyhow_carries_errors() {
+    fn byte(word: u64) -> anyhow::Result<u8> {
+        anyhow::ensure!(word.is_multiple_of(2), "it is odd");
+        Ok(u8::try_from(word)?)
+    }
+    same_as_host(&[2, 3, 256], |word| match byte(word) {
+        Ok(byte) => byte,
+        Err(error) => 100 + u8::from(error.is::<std::num::TryFromIntError>()),
+    });
+}

@@ -85,6 +85,7 @@ fn the_assembly_of_portable_libraries_works() {
         let (mut hidden, mut root) = (word, word as f64);
         let (mut high, mut low) = (word >> 9, !word);
         asm!("/* {0} */", inout(reg) hidden);
+        asm!("/* {} */", label { hidden = 0 });
         asm!("sqrtsd {0}, {0}", inout(xmm_reg) root);
         asm!("div {0}", in(reg) word >> 3 | 1, inout("rdx") high, inout("rax") low);
         (hidden, root, high, low)

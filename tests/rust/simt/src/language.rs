@@ -189,15 +189,60 @@ fn narrow_negations_and_packed_floats_keep_their_bits() {
 }
 
 #[test]
-fn exported_names_may_have_dots() {
-    #[unsafe(export_name = "dotted.table")]
-    static TABLE: [u32; 2] = [5, 8];
-    #[unsafe(export_name = "dotted.lookup")]
-    #[inline(never)]
-    fn lookup(i: usize) -> u32 {
-        black_box(&TABLE)[i]
+fn exported_names_may_be_any_text() {
+    macro_rules! lookups {
+        ($($table:literal $function:literal),*) => {
+            |i| [$({
+                #[unsafe(export_name = $table)]
+                static TABLE: [usize; 2] = [$table.len(), $function.len()];
+                #[unsafe(export_name = $function)]
+                #[inline(never)]
+                fn lookup(i: usize) -> usize {
+                    black_box(&TABLE)[i]
+                }
+                lookup(i)
+            }),*]
+        };
     }
-    assert_eq!(on_device(32, &[1, 0], lookup), [8, 5]);
+    same_as_host(
+        &[1, 0],
+        lookups!("dotted.table" "a b.é", "WARP_SZ" "_", "%r1" "9lives", "param0" "func_retval0"),
+    );
+}
+
+#[test]
+fn other_calling_conventions_pass_structs() {
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    struct Large(u64, f32, [u8; 21]);
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    struct Odd([u8; 19]);
+    #[inline(never)]
+    extern "C" fn change(mut large: Large, odd: Odd, wide: u128) -> Large {
+        let at = wide as usize % 19;
+        large.2[at] = odd.0[18 - at];
+        large.1 += 1.0;
+        large
+    }
+    same_as_host(&words(14, 32), |word| {
+        let (large, odd) = (Large(word, 1.5, [3; 21]), Odd(std::array::from_fn(|i| i as u8)));
+        let pointer: extern "C" fn(Large, Odd, u128) -> Large = black_box(change);
+        let changed = pointer(change(large, odd, word.into()), odd, 7);
+        (changed.0, changed.1, changed.2, large.2)
+    });
+}
+
+#[test]
+fn compiler_fences_work() {
+    use std::sync::atomic::{Ordering::*, compiler_fence};
+    same_as_host(&[3u32], |mut x| {
+        for order in [Acquire, Release, AcqRel, SeqCst] {
+            *black_box(&mut x) *= 3;
+            compiler_fence(order);
+        }
+        x
+    });
 }
 
 #[test]

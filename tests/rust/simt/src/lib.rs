@@ -14,6 +14,7 @@ mod messages;
 mod modules;
 mod panics;
 mod parameters;
+mod system;
 mod threads;
 mod warps;
 

@@ -80,3 +80,21 @@ fn the_heap_is_sized_for_a_full_device() {
     let large = |size| black_box(Vec::<u8>::with_capacity(size)).capacity();
     assert_eq!(on_device(1, &[20 << 20], large), [20 << 20]);
 }
+
+/// The stack must hold all four at once, although each level's check sees only one.
+#[test]
+fn recursions_may_be_nested() {
+    #[inline(never)]
+    fn level<const LEVEL: u32>(turns: u32, inner: impl Fn() -> u32 + Copy) -> u32 {
+        let mut notes = [LEVEL; 500];
+        let below = if turns == 0 { inner() } else { level::<LEVEL>(turns - 1, inner) };
+        black_box(&mut notes)[turns as usize] + below
+    }
+    in_processes(1, |_| {
+        same_as_host(&[0], |turns| {
+            level::<1>(turns, || {
+                level::<2>(turns, || level::<3>(turns, || level::<4>(turns, || 0)))
+            })
+        });
+    });
+}

@@ -67,10 +67,14 @@ pub fn panics_as_on_host(f: impl Fn(usize) -> u32 + Copy + UnwindSafe) {
 /// The location and message of the host's panic in `f`.
 fn on_host<T>(f: impl FnOnce() -> T + UnwindSafe) -> String {
     let (sender, receiver) = std::sync::mpsc::channel();
-    std::panic::set_hook(Box::new(move |info| sender.send(info.to_string()).unwrap()));
+    std::panic::set_hook(Box::new(move |info| {
+        // As the default hook puts it.
+        let message = info.payload_as_str().unwrap_or("Box<dyn Any>");
+        sender.send(format!("panicked at {}: {message}", info.location().unwrap())).unwrap();
+    }));
     assert!(catch_unwind(f).is_err());
     drop(std::panic::take_hook());
-    receiver.recv().unwrap().replacen(":\n", ": ", 1)
+    receiver.recv().unwrap()
 }
 
 #[track_caller]

@@ -1,0 +1,81 @@
+#include "compile/Blame.h"
+
+#include "build/Assemble.h"
+#include "frontend/Diagnose.h"
+
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+using namespace llvm;
+
+namespace rutile::compile {
+namespace {
+
+constexpr StringLiteral label = "// rutile: inline PTX number ";
+
+SmallVector<const CallInst *> inlinePtxIn(const Module &module) {
+  SmallVector<const CallInst *> calls;
+  for (const Function &function : module)
+    for (const Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallInst>(&instruction); call && call->isInlineAsm())
+        calls.push_back(call);
+  return calls;
+}
+
+void addLabel(CallInst &call, size_t number) {
+  auto *old = cast<InlineAsm>(call.getCalledOperand());
+  call.setCalledOperand(InlineAsm::get(old->getFunctionType(),
+                                       (label + Twine(number) + "\n" + old->getAsmString()).str(),
+                                       old->getConstraintString(), old->hasSideEffects()));
+}
+
+/// The number of the inline PTX that holds `line`, or else is the last before it: a missing `;`
+/// shows at the next statement.
+std::optional<size_t> numberAt(StringRef ptx, unsigned line) {
+  std::optional<size_t> found;
+  bool ended = false;
+  for (unsigned current = 1; current < line; ++current) {
+    StringRef rest = ptx.split('\n').first.trim();
+    ptx = ptx.split('\n').second;
+    if (size_t number = 0; rest.consume_front(label) && !rest.getAsInteger(10, number)) {
+      found = number;
+      ended = false;
+    } else if (rest == "// end inline asm") {
+      ended = true;
+    } else if (ended && rest.ends_with(";")) {
+      found.reset();
+    }
+  }
+  return found;
+}
+
+} // namespace
+
+llvm::Error blameInlinePtx(const Module &module, const backend::Options &options) {
+  SmallVector<const CallInst *> calls = inlinePtxIn(module);
+  if (calls.empty())
+    return llvm::Error::success();
+  ValueToValueMapTy copies;
+  std::unique_ptr<Module> labelled = CloneModule(module, copies);
+  for (auto [number, call] : enumerate(calls))
+    addLabel(cast<CallInst>(*copies[call]), number);
+  Expected<std::string> ptx = backend::emitPtx(*labelled, options);
+  if (!ptx)
+    return ptx.takeError();
+  try {
+    build::assemble(*ptx, options.arch, build::SourceInfo::None);
+  } catch (const build::PtxRefused &refusal) {
+    if (std::optional<size_t> number = numberAt(*ptx, refusal.line);
+        number && *number < calls.size())
+      return frontend::errorAt(
+          *calls[*number],
+          "this inline PTX is not valid for " + options.arch.str() + ": " + refusal.complaint,
+          "correct it, or give the target that it needs with `options(target(..))`");
+  }
+  return llvm::Error::success();
+}
+
+} // namespace rutile::compile

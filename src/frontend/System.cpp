@@ -1,0 +1,120 @@
+// What `std` asks of the operating system on behalf of code that needs none.
+#include "backend/ThreadLocals.h"
+#include "frontend/Diagnose.h"
+#include "frontend/Panics.h"
+#include "frontend/Passes.h"
+
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+using namespace llvm;
+
+namespace rutile::frontend {
+namespace {
+
+/// `Mutex`, `RwLock`, `Condvar` and `Once` wait on a futex, and must expect to wake for no reason.
+/// So a wait watches the word for a while, and there is never anyone to wake.
+void lowerFutexes(Module &module) {
+  Function *syscall = module.getFunction("syscall");
+  if (!syscall || !syscall->isDeclaration())
+    return;
+  for (User *user : make_early_inc_range(syscall->users())) {
+    using namespace PatternMatch;
+    auto *call = dyn_cast<CallInst>(user);
+    uint64_t operation = 0;
+    if (!call || call->arg_size() < 3 || !call->getType()->isIntegerTy() ||
+        !match(call->getArgOperand(0), m_SpecificInt(SYS_futex)) ||
+        !match(call->getArgOperand(2), m_ConstantInt(operation)))
+      continue;
+    operation &= FUTEX_CMD_MASK;
+    IRBuilder<> builder(call);
+    if ((operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) && call->arg_size() > 3)
+      builder.CreateCall(
+          module.getOrInsertFunction("rutile.watch", builder.getVoidTy(), builder.getPtrTy(),
+                                     builder.getInt32Ty()),
+          {builder.CreateBitOrPointerCast(call->getArgOperand(1), builder.getPtrTy()),
+           builder.CreateZExtOrTrunc(call->getArgOperand(3), builder.getInt32Ty())});
+    else if (operation != FUTEX_WAKE)
+      continue;
+    call->replaceAllUsesWith(Constant::getNullValue(call->getType()));
+    call->eraseFromParent();
+  }
+}
+
+/// Lock-free code yields while it waits for another thread.
+void defineYield(Module &module) {
+  Function *yield = module.getFunction("sched_yield");
+  if (!yield || !yield->isDeclaration() || !yield->getReturnType()->isIntegerTy())
+    return;
+  yield->setLinkage(GlobalValue::InternalLinkage);
+  IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", yield));
+  builder.CreateIntrinsic(Intrinsic::nvvm_nanosleep, builder.getInt32(256));
+  builder.CreateRet(Constant::getNullValue(yield->getReturnType()));
+}
+
+void fix(GlobalVariable &variable, Constant *value) {
+  variable.replaceInitializer(value);
+  variable.setThreadLocal(false);
+  variable.setConstant(true);
+  variable.setLinkage(GlobalValue::InternalLinkage);
+}
+
+/// A `HashMap` takes its keys from a thread-local that the operating system seeds. Here that is a
+/// constant in which every word is 1, which also says that it has been seeded.
+void fixHashKeys(GlobalVariable &keys) {
+  uint64_t words = keys.getDataLayout().getTypeAllocSize(keys.getValueType()) / 8;
+  fix(keys, ConstantDataArray::get(keys.getContext(), ArrayRef(SmallVector<uint64_t>(words, 1))));
+  for (User *user : make_early_inc_range(keys.users())) {
+    if (auto *address = dyn_cast<IntrinsicInst>(user)) {
+      address->replaceAllUsesWith(&keys);
+      address->eraseFromParent();
+    }
+  }
+}
+
+bool registersDestructor(StringRef symbol) {
+  return symbol.contains("11destructors") &&
+         rustName(symbol) == "std::sys::thread_local::destructors::linux_like::register";
+}
+
+bool printsBacktrace(StringRef symbol) {
+  return symbol.contains("9backtrace") &&
+         is_contained({"<std::backtrace::Backtrace as core::fmt::Debug>::fmt",
+                       "<std::backtrace::Backtrace as core::fmt::Display>::fmt"},
+                      rustName(symbol));
+}
+
+} // namespace
+
+bool isSystemService(StringRef symbol) {
+  return registersDestructor(symbol) || printsBacktrace(symbol);
+}
+
+void provideSystemServices(Module &module) {
+  lowerFutexes(module);
+  defineYield(module);
+  for (GlobalVariable &variable : module.globals()) {
+    if (variable.isThreadLocal() && variable.getName().contains("RandomState3new4KEYS"))
+      fixHashKeys(variable);
+    // As if RUST_BACKTRACE had been read and found unset: error types capture backtraces.
+    if (variable.getName().contains("9Backtrace7enabled7ENABLED"))
+      fix(variable, ConstantInt::get(Type::getInt8Ty(module.getContext()), 1));
+  }
+  for (Function &function : module) {
+    if (registersDestructor(function.getName())) {
+      function.setName(backend::atThreadExitName);
+    } else if (function.isDeclaration() && printsBacktrace(function.getName())) {
+      function.setLinkage(GlobalValue::InternalLinkage);
+      IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", &function));
+      PanicMessage{"a backtrace cannot be printed on a GPU"}.emit(builder, builder.getInt32(0));
+      builder.CreateUnreachable();
+    }
+  }
+}
+
+} // namespace rutile::frontend
