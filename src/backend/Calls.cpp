@@ -36,20 +36,6 @@ void hideBehindStub(Function &function) {
   call->getType()->isVoidTy() ? builder.CreateRetVoid() : builder.CreateRet(call);
 }
 
-Function *addParameter(Function &old, Type *type) {
-  Function *function = Function::Create(extended(old.getFunctionType(), type), old.getLinkage());
-  old.getParent()->getFunctionList().insert(old.getIterator(), function);
-  function->takeName(&old);
-  function->copyAttributesFrom(&old);
-  function->copyMetadata(&old, 0);
-  function->splice(function->begin(), &old);
-  for (auto [before, after] : zip(old.args(), function->args()))
-    before.replaceAllUsesWith(&after);
-  old.replaceAllUsesWith(function);
-  old.eraseFromParent();
-  return function;
-}
-
 void addArgument(CallInst &old, Value *value) {
   IRBuilder<> builder(&old);
   SmallVector<Value *> arguments(old.args());
@@ -63,6 +49,27 @@ void addArgument(CallInst &old, Value *value) {
 }
 
 } // namespace
+
+Function *retype(Function &old, FunctionType *type,
+                 function_ref<Value *(IRBuilder<> &, Argument &)> convert) {
+  Function *function = Function::Create(type, old.getLinkage());
+  old.getParent()->getFunctionList().insert(old.getIterator(), function);
+  function->takeName(&old);
+  function->copyAttributesFrom(&old);
+  function->copyMetadata(&old, 0);
+  function->splice(function->begin(), &old);
+  for (auto [before, after] : zip(old.args(), function->args())) {
+    if (before.getType() == after.getType()) {
+      before.replaceAllUsesWith(&after);
+    } else if (!function->isDeclaration()) {
+      IRBuilder<> builder(&function->getEntryBlock().front());
+      before.replaceAllUsesWith(convert(builder, after));
+    }
+  }
+  old.replaceAllUsesWith(function);
+  old.eraseFromParent();
+  return function;
+}
 
 Calls::Calls(Module &module) {
   DenseMap<FunctionType *, Functions> byType;
@@ -117,7 +124,7 @@ SmallVector<Receiver> handDown(Module &module, const Functions &needy, Type *typ
   SmallPtrSet<Value *, 16> changed;
   for (Function *function : all) {
     if (function->hasLocalLinkage()) {
-      function = addParameter(*function, type);
+      function = retype(*function, extended(function->getFunctionType(), type));
       changed.insert(function);
       receivers.push_back({function, function->getArg(function->arg_size() - 1)});
     } else {

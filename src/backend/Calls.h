@@ -23,6 +23,12 @@ struct Calls {
   Functions indirect;
 };
 
+/// Replaces `old` with a function of another type; its calls are the caller's to mend. Where a
+/// parameter's type changes, `convert` makes the old value of the new one.
+llvm::Function *
+retype(llvm::Function &old, llvm::FunctionType *type,
+       llvm::function_ref<llvm::Value *(llvm::IRBuilder<> &, llvm::Argument &)> convert = nullptr);
+
 /// A function that has been given a value: as a last parameter, or by making it itself.
 struct Receiver {
   llvm::Function *function;

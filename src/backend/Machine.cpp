@@ -122,11 +122,11 @@ Expected<std::string> emitPtx(Module &module, const Options &options) {
   placeThreadLocals(module);
   stateMemoryNeeds(module);
   lowerFormattedPanics(module);
-  if (Error failure = runPasses(
-          module, "function(rutile-copy-parameters,rutile-lower-casts,rutile-lower-atomics)",
-          options))
+  if (Error failure =
+          runPasses(module, "function(rutile-lower-casts,rutile-lower-atomics)", options))
     return failure;
   lowerPanics(module);
+  passStructsAsWords(module);
   breakStaticCycles(module);
   if (options.observer)
     options.observer("lowered", module);

@@ -23,6 +23,9 @@ void limitInlining(llvm::Module &module);
 /// Tells the runtime what stack and heap the kernels need, and checks the stack in recursions.
 void stateMemoryNeeds(llvm::Module &module);
 
+/// Passes the structs that functions take by value as arrays of words.
+void passStructsAsWords(llvm::Module &module);
+
 /// Lets LLVM write statics that point at each other; `closeStaticCycles` then mends the PTX.
 void breakStaticCycles(llvm::Module &module);
 void closeStaticCycles(std::string &ptx);

@@ -52,9 +52,6 @@ bool alignBarriers(llvm::Function &function, llvm::FunctionAnalysisManager &anal
 /// Lowers saturating casts to the GPU's own conversion, or to what needs no library.
 bool lowerCasts(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 
-/// Gives a function that is not a kernel its own copy of each struct that it takes by value.
-bool copyParameters(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
-
 /// Writes atomic operations as PTX that keeps their ordering and scope.
 bool lowerAtomics(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 

@@ -30,7 +30,6 @@ constexpr std::pair<StringLiteral, Transform> ourPasses[] = {
     {"rutile-thread-jumps", threadJumps},
     {"rutile-expand-copies", expandCopies},
     {"rutile-align-barriers", alignBarriers},
-    {"rutile-copy-parameters", copyParameters},
     {"rutile-lower-atomics", lowerAtomics},
 };
 
