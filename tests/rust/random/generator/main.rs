@@ -1,6 +1,7 @@
-//! Writes `RANDOM_COUNT` functions, for the seeds from `RANDOM_FIRST` on. A function depends on its
+//! Writes `RANDOM_COUNT` functions of each kind, for the seeds from `RANDOM_FIRST` on. A function depends on its
 //! seed alone, so `RANDOM_SEEDS` can build those that differ, each in a kernel of its own.
 
+mod accesses;
 mod expressions;
 mod statements;
 mod types;
@@ -24,6 +25,11 @@ struct Generator {
 }
 
 impl Generator {
+    fn new(seed: u64, arguments: &[&str], fuses: bool) -> Self {
+        let variables = arguments.iter().map(|&name| (name.into(), Type::Int("u64"), false));
+        Self { state: seed, variables: variables.collect(), loops: vec![], names: 0, fuses }
+    }
+
     /// SplitMix64.
     fn word(&mut self) -> u64 {
         self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
@@ -52,8 +58,7 @@ impl Generator {
 }
 
 fn function(seed: u64, fuses: bool) -> String {
-    let variables = ["a", "b", "c"].map(|name| (name.into(), Type::Int("u64"), false)).into();
-    let mut generator = Generator { state: seed, variables, loops: vec![], names: 0, fuses };
+    let mut generator = Generator::new(seed, &["a", "b", "c"], fuses);
     let inline = generator.pick(&["", "", "#[inline(never)] "]);
     let body = generator.block(5, 2);
     format!("{inline}fn f{seed}([a, b, c]: [u64; 3]) -> u64 {{\nlet mut h = 0u64;\n{body}h\n}}\n")
@@ -85,5 +90,11 @@ fn main() {
         writeln!(source, "report.compare({}, |x| [{calls}]);", batch[0]).unwrap();
     }
     source += "}\n";
-    std::fs::write(std::env::var("OUT_DIR").unwrap() + "/functions.rs", source).unwrap();
+    let folder = std::env::var("OUT_DIR").unwrap();
+    std::fs::write(format!("{folder}/functions.rs"), source).unwrap();
+
+    let mut source: String = seeds.iter().map(|&seed| accesses::function(seed)).collect();
+    source += "pub fn compare_all(report: &mut crate::Report) {\n";
+    source.extend(seeds.iter().map(|seed| format!("report.compare({seed}, f{seed});\n")));
+    std::fs::write(format!("{folder}/accesses.rs"), source + "}\n").unwrap();
 }
