@@ -33,19 +33,9 @@ Decoder::Decoder(Unit &unit, u32 index)
     : unit(unit), program(unit.program), function(program.functions[index]),
       syntax(unit.module.functions[index]), functionIndex(index), homes(syntax.registers.size()) {
   function.frame = {firstFreeRow, firstFreePred, 0};
-  u64 end = 0;
-  for (u32 id : syntax.variables) {
-    const ptx::Variable &variable = unit.module.variables[id];
-    unit.placements[id] = {Address::frame, alignUp(end, variable.alignment)};
-    end = unit.placements[id].offset + variable.size;
-    if (variable.space == Space::Local)
-      function.stackBytes += variable.size;
-    if (function.stackBytes > maxLocalBytes || end > 16 * maxLocalBytes)
-      throw ptx::SyntaxError(variable.line, "a thread may have at most 512 KiB of local memory");
-  }
-  function.frame.local = alignUp(end, unit.frameAlignment);
+  placeVariables();
 
-  end = 0;
+  u64 end = 0;
   for (const ptx::Operand &parameter : syntax.parameters) {
     if (syntax.kernel) {
       const ptx::Variable &variable = unit.module.variables[parameter.index];
@@ -60,6 +50,30 @@ Decoder::Decoder(Unit &unit, u32 index)
   }
   for (const ptx::Operand &result : syntax.results)
     function.results.push_back(slot(result));
+}
+
+/// Each call has its arguments in a scope of its own. Those share their place, or a frame would
+/// grow with the number of calls, as it does not on a GPU.
+void Decoder::placeVariables() {
+  std::vector<std::vector<u32>> byScope(std::max<size_t>(syntax.scopeParents.size(), 1));
+  for (u32 id : syntax.variables) {
+    const ptx::Variable &variable = unit.module.variables[id];
+    byScope[variable.space == Space::Param ? variable.scope : 0].push_back(id);
+  }
+  std::vector<u64> ends(byScope.size());
+  for (size_t scope = 0; scope < byScope.size(); ++scope) {
+    u64 &end = ends[scope] = scope ? ends[syntax.scopeParents[scope]] : 0;
+    for (u32 id : byScope[scope]) {
+      const ptx::Variable &variable = unit.module.variables[id];
+      unit.placements[id] = {Address::frame, alignUp(end, variable.alignment)};
+      end = unit.placements[id].offset + variable.size;
+      if (variable.space == Space::Local)
+        function.stackBytes += variable.size;
+      if (function.stackBytes > maxLocalBytes || end > 16 * maxLocalBytes)
+        throw ptx::SyntaxError(variable.line, "a thread may have at most 512 KiB of local memory");
+    }
+  }
+  function.frame.local = alignUp(std::ranges::max(ends), unit.frameAlignment);
 }
 
 void Decoder::decodeBody() {

@@ -118,6 +118,7 @@ public:
   Instr instr;
 
 private:
+  void placeVariables();
   void decode(const ptx::Statement &next);
   void emit(Instr step);
   Ref registerRef(u32 index);

@@ -295,6 +295,7 @@ Operand Parser::variable(Space space, const Qualifiers &qualifiers, bool externa
 
   Operand reference{.kind = Operand::Kind::Variable, .index = u32(module.variables.size())};
   if (!scopes.empty()) {
+    result.scope = scopes.back().id;
     declare(result.name, reference);
     if (space == Space::Local || space == Space::Param)
       function.variables.push_back(reference.index);

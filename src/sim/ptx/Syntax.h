@@ -75,6 +75,7 @@ struct Variable {
   u64 size = 0;
   u32 alignment = 1;
   u32 line = 0;
+  u32 scope = 0; ///< Within its function.
   bool external = false;
   bool managed = false;
   std::vector<u8> initial; ///< May be shorter than the variable; the rest is zero.

@@ -2,10 +2,10 @@
 ; RUN: sed 's/^;DEBUG //' %s | rutile-opt --ptx | FileCheck %s
 
 ; The sizes and alignments stay what CUDA C++ would be given.
-; CHECK: .extern .func foreign
+; CHECK: .extern .func foreign{{$}}
 ; CHECK-NEXT: (
 ; CHECK-NEXT: .param .align 32 .b8 foreign_param_0[64]
-; CHECK: .visible .func exported(
+; CHECK: .visible .func {{.*}}exported(
 ; CHECK-NEXT: .param .align 8 .b8 exported_param_0[19],
 ; CHECK-NEXT: .param .b64 exported_param_1
 ; CHECK: .param .align 32 .b8 param0[64];

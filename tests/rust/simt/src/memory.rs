@@ -81,6 +81,23 @@ fn the_heap_is_sized_for_a_full_device() {
     assert_eq!(on_device(1, &[20 << 20], large), [20 << 20]);
 }
 
+/// A frame does not grow with the number of calls that a function makes.
+#[test]
+fn a_recursion_may_make_many_calls() {
+    #[inline(never)]
+    fn step(a: u128, b: u128, c: u128) -> u128 {
+        black_box(a ^ b.rotate_left(3) ^ c)
+    }
+    fn turn(left: u32, mut all: u128) -> u128 {
+        macro_rules! calls {
+            ($($row:literal)*) => { $(for column in 0..8 { all = step(all, all >> $row, column) })* };
+        }
+        calls!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+        if left == 0 { all } else { black_box(turn(left - 1, all)) + 1 }
+    }
+    in_processes(1, |_| same_as_host(&[12], |turns| turn(turns, 7)));
+}
+
 /// The stack must hold all four at once, although each level's check sees only one.
 #[test]
 fn recursions_may_be_nested() {
