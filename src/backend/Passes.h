@@ -16,6 +16,9 @@ bool markReadOnly(llvm::Function &function, llvm::FunctionAnalysisManager &analy
 /// registers.
 bool copyPanicOperands(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 
+/// Gives a loop one counter where an iterator has left it two.
+bool joinCounters(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
+
 /// Tests a loop's bounds checks once, before it, and runs a copy without them if all will pass.
 bool hoistLoopChecks(llvm::Function &function, llvm::FunctionAnalysisManager &analyses);
 

@@ -18,6 +18,7 @@ constexpr std::pair<StringLiteral, Transform> ourPasses[] = {
     {"rutile-kernel-facts", applyKernelFacts},
     {"rutile-mark-read-only", markReadOnly},
     {"rutile-copy-panic-operands", copyPanicOperands},
+    {"rutile-join-counters", joinCounters},
     {"rutile-hoist-loop-checks", hoistLoopChecks},
     {"rutile-merge-checks", mergeChecks},
     {"rutile-lower-casts", lowerCasts},
@@ -55,7 +56,7 @@ void extendPipeline(PassBuilder &builder) {
   });
   // Short loops are unrolled by now, and long ones not yet.
   builder.registerVectorizerStartEPCallback([=](FunctionPassManager &passes, OptimizationLevel) {
-    add(passes, "loop-simplify,lcssa,rutile-hoist-loop-checks,simplifycfg,"
+    add(passes, "loop-simplify,lcssa,rutile-join-counters,rutile-hoist-loop-checks,simplifycfg,"
                 "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm),loop(indvars),"
                 "rutile-unroll-strided,simplifycfg");
   });

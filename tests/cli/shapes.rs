@@ -34,6 +34,16 @@ fn copy_four(input: &[Four], mut out: DisjointSlice<Four>) {
     }
 }
 
+// has 5: ld\.global
+#[kernel]
+fn counts(words: &[u32], bins: &[DeviceAtomicU32; 256]) {
+    for i in grid_stride(words.len()) {
+        for byte in words[i].to_le_bytes() {
+            bins[byte as usize].fetch_add(1, AtomicOrdering::Relaxed);
+        }
+    }
+}
+
 // has 0: \.local
 #[kernel]
 fn first_few(k: usize, word: u32, mut out: DisjointSlice<u32>) {

@@ -92,6 +92,7 @@ impl Generator {
             2 => format!("1..={count}"),
             3 => format!("(0..{count}).step_by(s.max(1))"),
             4 => format!("0..{}{width}", self.one_of("3 4 8")),
+            7 => format!("Strided(i, s % 8 + 1, {})", self.one_of("x.len() y.len() n")),
             5 | 6 => {
                 let (width, limit) = (self.one_of("usize u32"), self.one_of("x.len() y.len() n"));
                 return format!(

@@ -10,7 +10,7 @@ mod harness;
 
 #[allow(warnings, clippy::all, unconditional_panic)]
 mod generated {
-    use crate::{Numbers, Thread, mix};
+    use crate::{Numbers, Strided, Thread, mix};
     use cuda_device::sync_threads;
     include!(concat!(env!("OUT_DIR"), "/accesses.rs"));
 }
@@ -44,6 +44,18 @@ pub struct Thread<'a> {
     z: &'a mut [u32],
     on_device: bool,
     numbers: Numbers,
+}
+
+/// An iterator of a user's own: the next number, the step and the end.
+pub struct Strided(usize, usize, usize);
+
+impl Iterator for Strided {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        let next = self.0;
+        (next < self.2).then(|| (self.0 += self.1, next).1)
+    }
 }
 
 pub fn mix(hash: u32, value: u32) -> u32 {
