@@ -5,6 +5,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
@@ -114,6 +115,21 @@ Error errorAlong(const Value &start, const Twine &message, const Twine &help) {
   return make_error<DiagnosticError>(std::move(diagnostic));
 }
 
+/// Rust's older mangling, which crates without a device pass have, writes `<` as `$LT$`.
+std::string withoutEscapes(StringRef rest) {
+  constexpr std::pair<StringLiteral, StringLiteral> escapes[] = {
+      {"..", "::"},  {"::_$", "::$"}, {"$LT$", "<"}, {"$GT$", ">"}, {"$LP$", "("},
+      {"$RP$", ")"}, {"$RF$", "&"},   {"$BP$", "*"}, {"$C$", ","},  {"$SP$", "@"}};
+  std::string name = rest.drop_front(rest.starts_with("_$")).str();
+  for (auto [escape, text] : escapes)
+    name = join(to_vector(split(name, escape)), text);
+  for (size_t at = 0; (at = name.find("$u", at)) != std::string::npos; ++at)
+    if (uint8_t letter = 0; StringRef(name).substr(at + 4).starts_with("$") &&
+                            !StringRef(name).substr(at + 2, 2).getAsInteger(16, letter))
+      name.replace(at, strlen("$u00$"), 1, static_cast<char>(letter));
+  return name;
+}
+
 } // namespace
 
 char DiagnosticError::ID;
@@ -144,7 +160,7 @@ std::string rustName(StringRef symbol) {
   constexpr size_t hashLength = 19;
   if (symbol.starts_with("_ZN") && name.size() > hashLength &&
       name.compare(name.size() - hashLength, 3, "::h") == 0)
-    name.resize(name.size() - hashLength);
+    return withoutEscapes(StringRef(name).drop_back(hashLength));
   return name;
 }
 

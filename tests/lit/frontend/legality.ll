@@ -10,11 +10,14 @@
 ; CHECK-DAG: error: kernel `k` has 49153 bytes of static shared memory; the limit is 49152
 ; CHECK-DAG: error: `sum` needs sm_80, but the kernels are being built for sm_75
 ; CHECK-DAG: help: build with `--arch sm_80`
+; CHECK-DAG: error: `<old::Name<u8> as core::Tr>::run::{{[{][{]closure[}][}]}}` cannot run on a GPU
+declare void @"_ZN48_$LT$old..Name$LT$u8$GT$$u20$as$u20$core..Tr$GT$3run28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE"()
 declare i32 @getpid()
 declare i32 @"rutile|sum|sm_80|7.0|asm|redux.sync.add.u32 $0, $1, -1;"(i32)
 
 define void @k() "rutile.kernel"="k" {
   %id = call i32 @getpid()
+  call void @"_ZN48_$LT$old..Name$LT$u8$GT$$u20$as$u20$core..Tr$GT$3run28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE"()
   %time = call i64 @llvm.x86.rdtsc()
   %sum = call i32 @"rutile|sum|sm_80|7.0|asm|redux.sync.add.u32 $0, $1, -1;"(i32 %id)
   store i32 %sum, ptr @local
