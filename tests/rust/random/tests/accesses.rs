@@ -180,6 +180,8 @@ impl Report {
         let cases =
             (0..TRIES).flat_map(|i| Case::new(seed * TRIES + i).narrowed(i as usize % 4 / 3, f));
         let (fitting, mut failing): (Vec<_>, Vec<_>) = cases.partition(|case| case.fits(f));
+        // The first as it comes, and then those that only just fail.
+        failing.get_mut(1..).unwrap_or_default().sort_by_key(|case| case.lengths == [LONGEST; 2]);
         failing.truncate(self.panics);
         if let Some(child) = child {
             let case = failing[child.split_once(',').unwrap().1.parse::<usize>().unwrap()];
@@ -229,7 +231,7 @@ fn random_accesses_agree_with_the_host() {
     }));
     let gpu = Gpu::new();
     let module = kernels::load(&gpu.context).unwrap();
-    let panics = std::env::var("RANDOM_PANICS").map_or(2, |count| count.parse().unwrap());
+    let panics = std::env::var("RANDOM_PANICS").map_or(4, |count| count.parse().unwrap());
     let mut report = Report { gpu, module, panics, compared: [0; 2], differences: vec![] };
     generated::compare_all(&mut report);
     let [fitting, failing] = report.compared;
