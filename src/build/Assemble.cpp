@@ -56,8 +56,8 @@ Assembled assemble(std::string_view ptx, target::Arch arch, SourceInfo info) {
   else if (info != SourceInfo::None)
     command.arguments.emplace_back("--generate-line-info");
   Outcome outcome = command.run(Command::Capture::Both);
-  if (outcome.status > 128)
-    throw Error("ptxas was ended by signal " + std::to_string(outcome.status - 128) + " on " +
+  if (outcome.signal)
+    throw Error("ptxas was ended by signal " + std::to_string(outcome.signal) + " on " +
                 std::to_string(ptx.size() >> 10) + " KiB of PTX for " + arch.str() +
                 "; if memory ran out, let the kernels reach less code, or mark large helpers "
                 "`#[inline(never)]`");

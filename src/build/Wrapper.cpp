@@ -219,11 +219,11 @@ private:
       command.arguments.emplace_back("--json");
     for (const std::vector<Path> &list : {inputs, standardLibraries()})
       command.arguments.insert(command.arguments.end(), list.begin(), list.end());
-    int status = command.run().status;
-    if (status > 128)
-      throw Error("Rutile's compiler was ended by signal " + std::to_string(status - 128) +
+    Outcome outcome = command.run();
+    if (outcome.signal)
+      throw Error("Rutile's compiler was ended by signal " + std::to_string(outcome.signal) +
                   " on crate `" + name + "`; unless memory ran out, that is a bug in Rutile");
-    return status;
+    return outcome.status;
   }
 
   void linkBundle() {

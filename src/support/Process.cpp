@@ -77,7 +77,8 @@ Outcome Command::run(Capture capture) const {
   while (waitpid(child, &status, 0) < 0)
     if (errno != EINTR)
       throw cannotRun(*this, errno);
-  outcome.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  outcome.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  outcome.status = outcome.signal ? 128 + outcome.signal : WEXITSTATUS(status);
   return outcome;
 }
 

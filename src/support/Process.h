@@ -8,6 +8,7 @@ namespace rutile {
 /// What a finished program left.
 struct Outcome {
   int status = 0; ///< Its exit status, or 128 plus the signal that ended it.
+  int signal = 0; ///< That signal, if any: programs exit with a high status too.
   std::string output;
 };
 

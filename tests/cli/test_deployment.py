@@ -183,6 +183,13 @@ def test_doctests_a_staticlib_and_another_wrapper(project):
     project.run("./main")
 
 
+def test_a_ptxas_that_is_killed_is_not_taken_for_a_refusal(project):
+    project.replace("src/main.rs", "a[i] + b[i]", "a[i] - b[i] * 0.5")
+    script(project, "cuda/bin/ptxas", '[ "$1" = --version ] && echo release 13.0 || kill -KILL $$')
+    error = project.rutile("build", check=False, RUTILE_CUDA_HOME=str(project.folder / "cuda"))
+    assert re.search("ptxas was ended by signal 9 .* if memory ran out", error.stderr)
+
+
 def test_builds_are_reproducible_in_parallel_and_after_an_interruption(project):
     """Three programs of a workspace have the same kernels, and so race for one cached image."""
     project.replace("src/main.rs", "a[i] + b[i]", "b[i] + a[i] * 1.0")
