@@ -196,7 +196,7 @@ void lowerHostAssembly(CallInst &call) {
     return;
   }
   call.setCalledOperand(
-      call.getModule()->getOrInsertFunction("rutile.host-asm", call.getFunctionType()).getCallee());
+      call.getModule()->getOrInsertFunction(hostAssembly, call.getFunctionType()).getCallee());
   call.setAttributes({});
 }
 

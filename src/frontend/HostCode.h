@@ -1,12 +1,17 @@
 // What code for an x86-64 host asks of its processor.
 #pragma once
 
+#include <llvm/ADT/StringRef.h>
+
 namespace llvm {
 class CallInst;
 class Module;
 } // namespace llvm
 
 namespace rutile::frontend {
+
+/// The function that is called in place of an `asm!` with no portable form.
+constexpr llvm::StringLiteral hostAssembly = "rutile.host-asm";
 
 /// Makes feature detection find nothing beyond what the program is compiled for, and takes out the
 /// functions that only a detected feature would lead to.

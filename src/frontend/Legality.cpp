@@ -5,6 +5,7 @@
 #include "backend/KernelFacts.h"
 #include "backend/ThreadLocals.h"
 #include "frontend/Diagnose.h"
+#include "frontend/HostCode.h"
 #include "frontend/Library.h"
 #include "frontend/Passes.h"
 #include "frontend/Requirement.h"
@@ -51,16 +52,13 @@ Error checkDeclaration(const Function &function) {
   StringRef name = function.getName();
   if (function.hasFnAttribute(backend::linkedAttribute))
     return Error::success();
-  if (name == "rutile.host-asm")
-    return errorAtUse(function, "`asm!` for the host's processor cannot run on a GPU",
-                      "use portable Rust in the code that kernels reach");
   if (name.starts_with("llvm.x86.") || name.starts_with("llvm.aarch64."))
     return errorAtUse(function,
                       "the host processor's instruction `" + name.drop_front(strlen("llvm.")) +
                           "` cannot run on a GPU",
                       "use portable Rust in the code that kernels reach");
   // The driver provides these to every module.
-  if (function.isIntrinsic() || name.starts_with("__rutile_tile_") ||
+  if (function.isIntrinsic() || name.starts_with("__rutile_tile_") || name == hostAssembly ||
       name == backend::pinFunction || name == backend::atThreadExitName ||
       is_contained({"__rutile_panic", "__rutile_panic_formatted", "vprintf", "malloc", "free",
                     "__assertfail"},
@@ -110,6 +108,10 @@ Error checkInstruction(const Instruction &instruction) {
   if (instruction.isAtomic() && (isWide(&instruction) || any_of(instruction.operands(), isWide)))
     return errorAt(instruction, "an atomic operation on 128 bits cannot run on a GPU",
                    "use atomics of up to 64 bits, or a lock");
+  if (auto *call = dyn_cast<CallBase>(&instruction);
+      call && call->getCalledOperand()->getName() == hostAssembly)
+    return errorAt(instruction, "`asm!` for the host's processor cannot run on a GPU",
+                   "use portable Rust in the code that kernels reach");
   auto *variable = dyn_cast<AllocaInst>(&instruction);
   if (!variable)
     return Error::success();

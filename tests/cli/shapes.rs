@@ -36,7 +36,8 @@ fn copy_four(input: &[Four], mut out: DisjointSlice<Four>) {
 
 // has 5: ld\.global
 #[kernel]
-fn counts(words: &[u32], bins: &[DeviceAtomicU32; 256]) {
+fn counts(words: &[u32], bins: &[DeviceAtomicU32]) {
+    let bins = &bins[..256];
     for i in grid_stride(words.len()) {
         for byte in words[i].to_le_bytes() {
             bins[byte as usize].fetch_add(1, AtomicOrdering::Relaxed);
