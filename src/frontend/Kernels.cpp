@@ -137,15 +137,19 @@ bool isReserved(StringRef name) {
   return is_contained({"WARP_SZ", "A7", "function_name", "inlined_at"}, name);
 }
 
-/// Gives `function` exactly this name, unless something else that is visible has it.
-bool claimName(Function &function, const std::string &name) {
-  if (GlobalValue *holder = function.getParent()->getNamedValue(name)) {
-    if (!holder->hasLocalLinkage())
-      return false;
+/// Whether a kernel or an exported function may have this name in the PTX.
+bool isAvailable(const Module &module, StringRef name) {
+  const GlobalValue *holder = module.getNamedValue(name);
+  // The back end puts thread-local variables on the heap.
+  bool neededLater = is_contained({"malloc", "free"}, name) &&
+                     any_of(module.globals(), std::mem_fn(&GlobalVariable::isThreadLocal));
+  return !isReserved(name) && !neededLater && (!holder || holder->hasLocalLinkage());
+}
+
+void claimName(Function &function, const std::string &name) {
+  if (GlobalValue *holder = function.getParent()->getNamedValue(name))
     holder->setName(name + ".local");
-  }
   function.setName(name);
-  return true;
 }
 
 json::Object describe(const Parameter &parameter) {
@@ -212,9 +216,7 @@ Error buildKernel(Instance &instance, const std::string &symbol, bool synchronis
 
   Function *kernel = Function::Create(FunctionType::get(entry.getReturnType(), types, false),
                                       GlobalValue::ExternalLinkage, "", entry.getParent());
-  if (!claimName(*kernel, symbol))
-    return error("kernel `" + symbol + "` has the name of a function that the driver provides",
-                 "rename the kernel");
+  claimName(*kernel, symbol);
   kernel->setCallingConv(CallingConv::PTX_Kernel);
   kernel->setConvergent();
   kernel->setDoesNotThrow();
@@ -253,7 +255,8 @@ Expected<json::Array> buildKernels(Module &module) {
   json::Array table;
   for (Instance &instance : make_second_range(instances)) {
     // Launchers look for the long name first, so namesakes in different modules never mix.
-    bool plain = !instance.generic && namesakes[instance.name] == 1 && !isReserved(instance.name);
+    bool plain =
+        !instance.generic && namesakes[instance.name] == 1 && isAvailable(module, instance.name);
     if (Error failure = buildKernel(instance, instance.name + (plain ? "" : "_TID_" + instance.id),
                                     synchronisation.within(*instance.entry)))
       return failure;
@@ -277,10 +280,12 @@ void exportDeviceFunctions(Module &module) {
       function->addRetAttr(Attribute::SExt);
   }
   // A name that is ambiguous is not exported; kernels can still call those functions.
-  for (auto &[name, functions] : byName)
-    if (Function *function = *functions.begin();
-        functions.size() == 1 && !isReserved(name) && claimName(*function, name))
-      function->setLinkage(GlobalValue::ExternalLinkage);
+  for (auto &[name, functions] : byName) {
+    if (functions.size() != 1 || !isAvailable(module, name))
+      continue;
+    claimName(**functions.begin(), name);
+    (*functions.begin())->setLinkage(GlobalValue::ExternalLinkage);
+  }
 }
 
 } // namespace rutile::frontend

@@ -67,8 +67,18 @@ def test_invalid_inline_ptx_is_refused_at_its_line(project, text, complaint):
     assert "reached from kernel `k`" in error
 
 
-def test_kernels_may_be_named_as_words_of_ptx(project):
-    project.replace("src/main.rs", "fn add(", "fn inlined_at(")
-    project.replace("src/main.rs", "prepare_add(", "prepare_inlined_at(")
-    project.replace("src/main.rs", ".add(", ".inlined_at(")
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [
+        ("inlined_at", "a[i]"),
+        ("malloc", "*std::hint::black_box(Box::new(a[i]))"),
+        ("free", "{ KEPT.set(a[i]); KEPT.with(|kept| std::hint::black_box(kept).get()) }"),
+    ],
+)
+def test_kernels_may_have_the_names_that_ptx_and_the_driver_use(project, name, first):
+    kept = "thread_local!(static KEPT: std::cell::Cell<f32> = const { std::cell::Cell::new(0.) });"
+    project.replace("src/main.rs", "*out = a[i]", f"{kept} *out = {first}")
+    project.replace("src/main.rs", "fn add(", f"fn {name}(")
+    project.replace("src/main.rs", "prepare_add(", f"prepare_{name}(")
+    project.replace("src/main.rs", ".add(", f".{name}(")
     assert "[11.0, 22.0, 33.0]" in project.rutile("run", "--arch", "sm_80").stdout
