@@ -27,6 +27,18 @@ constexpr StringLiteral mathFunctions[] = {
     "hypot", "ldexp", "log",  "log10",     "log1p",     "log2",  "pow",   "lgamma", "sin",
     "sinh",  "tan",   "tanh", "nextafter", "remainder", "tgamma"};
 
+/// More of those, for `extern` blocks. Rust's own calls of them are intrinsics that PTX has.
+constexpr StringLiteral exactFunctions[] = {
+    "ceil",   "copysign", "fabs", "floor",     "fma",  "fmax",  "fmin",   "frexp", "ilogb", "logb",
+    "llrint", "llround",  "modf", "nearbyint", "rint", "round", "scalbn", "sqrt",  "trunc"};
+
+bool isInLibdevice(StringRef name) {
+  auto has = [](StringRef stem) {
+    return is_contained(mathFunctions, stem) || is_contained(exactFunctions, stem);
+  };
+  return has(name) || (name.ends_with("f") && has(name.drop_back()));
+}
+
 /// The function that does for `type` what an instruction does and PTX does not; empty if none.
 std::string functionFor(const Instruction &instruction) {
   Type *type = instruction.getType()->getScalarType();
@@ -78,9 +90,7 @@ void redirectMath(Module &module) {
       if (std::string name = functionFor(instruction); !name.empty())
         replaceWithCall(instruction, name);
     StringRef name = function.getName();
-    if (function.isDeclaration() &&
-        (is_contained(mathFunctions, name) ||
-         (name.ends_with("f") && is_contained(mathFunctions, name.drop_back())))) {
+    if (function.isDeclaration() && isInLibdevice(name)) {
       function.replaceAllUsesWith(
           module.getOrInsertFunction("__nv_" + name.str(), function.getFunctionType()).getCallee());
       function.eraseFromParent();

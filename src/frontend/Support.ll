@@ -42,6 +42,41 @@ done:
   ret i64 %i
 }
 
+define ptr @memchr(ptr %bytes, i32 %wanted, i64 %length) nounwind {
+entry:
+  %needle = trunc i32 %wanted to i8
+  br label %test
+test:
+  %i = phi i64 [ 0, %entry ], [ %next, %compare ]
+  %more = icmp ult i64 %i, %length
+  br i1 %more, label %compare, label %done
+compare:
+  %at = getelementptr inbounds i8, ptr %bytes, i64 %i
+  %byte = load i8, ptr %at
+  %next = add nuw i64 %i, 1
+  %found = icmp eq i8 %byte, %needle
+  br i1 %found, label %done, label %test
+done:
+  %result = phi ptr [ null, %test ], [ %at, %compare ]
+  ret ptr %result
+}
+
+define ptr @memcpy(ptr %to, ptr %from, i64 %length) nounwind alwaysinline {
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 %length, i1 false)
+  ret ptr %to
+}
+
+define ptr @memmove(ptr %to, ptr %from, i64 %length) nounwind alwaysinline {
+  call void @llvm.memmove.p0.p0.i64(ptr %to, ptr %from, i64 %length, i1 false)
+  ret ptr %to
+}
+
+define ptr @memset(ptr %to, i32 %value, i64 %length) nounwind alwaysinline {
+  %byte = trunc i32 %value to i8
+  call void @llvm.memset.p0.i64(ptr %to, i8 %byte, i64 %length, i1 false)
+  ret ptr %to
+}
+
 ; Squares and multiplies in the host's order, so that the roundings agree.
 define float @rutile.powif(float %base, i32 %exponent) nounwind alwaysinline {
 entry:

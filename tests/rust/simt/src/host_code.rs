@@ -91,3 +91,48 @@ fn the_assembly_of_portable_libraries_works() {
         (hidden, root, high, low)
     });
 }
+
+/// Code that was translated from C calls these.
+#[test]
+fn the_c_librarys_bytes_and_exact_maths_work() {
+    use std::ffi::c_void;
+    unsafe extern "C" {
+        fn memcpy(to: *mut c_void, from: *const c_void, length: usize) -> *mut c_void;
+        fn memmove(to: *mut c_void, from: *const c_void, length: usize) -> *mut c_void;
+        fn memset(to: *mut c_void, value: i32, length: usize) -> *mut c_void;
+        fn memchr(bytes: *const c_void, wanted: i32, length: usize) -> *mut c_void;
+    }
+    same_as_host(&words(3, 32), |word| unsafe {
+        let (mut bytes, length) = ([9u8; 24], word as usize % 9);
+        let start = memcpy(bytes.as_mut_ptr().cast(), (&raw const word).cast(), length);
+        memset(memmove(start.add(3), start, length).add(10), 0x1ab, length);
+        let found = memchr(start, 0x1ab, 15).addr().saturating_sub(start.addr());
+        (bytes, found)
+    });
+
+    macro_rules! exact {
+        ($type:ty; $($one:ident)*; $($two:ident)*; $($whole:ident)*;
+         $fma:ident $frexp:ident $modf:ident $scalbn:ident $ilogb:ident) => {{
+            unsafe extern "C" {
+                $(fn $one(x: $type) -> $type;)*
+                $(fn $two(x: $type, y: $type) -> $type;)*
+                $(fn $whole(x: $type) -> i64;)*
+                fn $fma(x: $type, y: $type, z: $type) -> $type;
+                fn $frexp(x: $type, exponent: &mut i32) -> $type;
+                fn $modf(x: $type, whole: &mut $type) -> $type;
+                fn $scalbn(x: $type, exponent: i32) -> $type;
+                fn $ilogb(x: $type) -> i32;
+            }
+            same_as_host(&[0.5, 2.5, -3.5, -0.3, 1e-40, 8_388_607.5, -1e15], |x: $type| unsafe {
+                let (mut exponent, mut whole) = (0, 0.0);
+                let parts = [$frexp(x, &mut exponent), $modf(x, &mut whole), whole];
+                let values = [$($one(x.abs()),)* $($two(x, -1.0),)* $fma(x, x, -0.1), $scalbn(x, 7)];
+                (values, parts, [$($whole(x)),*], exponent, $ilogb(x))
+            });
+        }};
+    }
+    exact!(f64; ceil fabs floor logb nearbyint rint round sqrt trunc; copysign fmax fmin;
+        llrint llround; fma frexp modf scalbn ilogb);
+    exact!(f32; ceilf fabsf floorf logbf nearbyintf rintf roundf sqrtf truncf; copysignf fmaxf fminf;
+        llrintf llroundf; fmaf frexpf modff scalbnf ilogbf);
+}
