@@ -31,7 +31,7 @@ void define(Module &module, StringRef name, Constant *value, bool isConstant) {
   variable->setAlignment(Align(bytecode::slotBytes));
 }
 
-/// For the formatters whose addresses the kernels still hold, as in a `Box<dyn Error>`.
+/// For the functions whose addresses the kernels still hold, as in a `Box<dyn Error>`.
 Constant *twinsOf(Module &module) {
   IRBuilder<> builder(module.getContext());
   auto *type = StructType::get(builder.getPtrTy(), builder.getInt64Ty());

@@ -191,6 +191,7 @@ void lowerPanics(Module &module) {
     if (StringRef fixed;
         !position && isa<ConstantInt>(length) && getConstantStringInfo(message, fixed, false)) {
       text += fixed.take_front(cast<ConstantInt>(length)->getLimitedValue(maxMessageBytes));
+      std::erase(text, '\0');
       message = ConstantPointerNull::get(builder.getPtrTy());
       length = builder.getInt64(0);
     }

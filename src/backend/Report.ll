@@ -58,13 +58,16 @@ letters:
   br i1 %end, label %test, label %letters, !llvm.loop !0
 test:
   %j = phi i32 [ 0, %letters ], [ %next, %copy ]
-  %byte.to = getelementptr i8, ptr addrspace(1) %rest, i32 %j
+  %byte.to = phi ptr addrspace(1) [ %rest, %letters ], [ %next.to, %copy ]
   %more = icmp ult i32 %j, %length
   br i1 %more, label %copy, label %publish
 copy:
   %byte.from = getelementptr i8, ptr %message, i32 %j
   %byte = load i8, ptr %byte.from
   store i8 %byte, ptr addrspace(1) %byte.to
+  %kept = icmp ne i8 %byte, 0 ; A zero would end the text.
+  %step = zext i1 %kept to i64
+  %next.to = getelementptr i8, ptr addrspace(1) %byte.to, i64 %step
   %next = add i32 %j, 1
   br label %test, !llvm.loop !1
 publish:

@@ -13,7 +13,8 @@ namespace {
 
 /// A signature in which each `byval` pointer has become the words that it points to.
 struct Signature {
-  Signature(FunctionType *old, AttributeList before, const DataLayout &layout) : attributes(before) {
+  Signature(FunctionType *old, AttributeList before, const DataLayout &layout)
+      : attributes(before) {
     LLVMContext &context = old->getContext();
     SmallVector<Type *> parameters(old->params());
     for (auto [index, parameter] : enumerate(parameters)) {

@@ -182,6 +182,8 @@ private:
     if (call.isInlineAsm() || backend::isPanic(&call))
       return call.isInlineAsm() && cast<InlineAsm>(call.getCalledOperand())->getAsmString().empty();
 
+    if (call.isIndirectCall())
+      image.addTwins(call.getFunctionType());
     bool isPanic = isPanicCall(call);
     Operands arguments, results = operandsOf(&call);
     for (Value *value : drop_begin(call.args(), isPanic ? FirstArgument : 0))

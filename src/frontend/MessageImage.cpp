@@ -40,12 +40,6 @@ SetVector<Constant *> nativelyReached(Module &module) {
   return reached;
 }
 
-/// Whether a function may be the `fmt` of a trait object.
-bool isFormatter(const Function &function) {
-  return function.getName().contains("3fmt") && function.arg_size() == 2 &&
-         function.getReturnType()->isIntegerTy(1) && function.hasAddressTaken();
-}
-
 } // namespace
 
 uint64_t MessageImage::addressOf(GlobalObject &object) {
@@ -121,6 +115,15 @@ std::optional<bytecode::Operand> MessageImage::constant(const APInt &value) {
   return operand(bytecode::Area::Constant, slot->second);
 }
 
+void MessageImage::offer(Function &function) {
+  offered[function.getFunctionType()].push_back(&function);
+}
+
+void MessageImage::addTwins(FunctionType *type) {
+  for (Function *function : std::exchange(offered[type], {}))
+    function->addFnAttr(backend::twinAttribute, utostr(addressOf(*function)));
+}
+
 std::vector<uint64_t> MessageImage::finish() {
   // Translating a function adds data, so the code comes after all of that.
   std::vector<uint64_t> code;
@@ -159,8 +162,9 @@ void compileMessages(Module &module) {
   if (panics.empty())
     return;
   for (Constant *constant : native)
-    if (auto *function = dyn_cast<Function>(constant); function && isFormatter(*function))
-      function->addFnAttr(backend::twinAttribute, utostr(image.evaluate(function).getZExtValue()));
+    if (auto *function = dyn_cast<Function>(constant);
+        function && !function->isDeclaration() && function->hasAddressTaken())
+      image.offer(*function);
 
   Constant *words = ConstantDataArray::get(module.getContext(), ArrayRef(image.finish()));
   auto *variable = new GlobalVariable(module, words->getType(), true, GlobalValue::InternalLinkage,

@@ -15,6 +15,7 @@
 namespace llvm {
 class Constant;
 class Function;
+class FunctionType;
 class GlobalObject;
 class Instruction;
 } // namespace llvm
@@ -34,6 +35,11 @@ public:
   /// An operand with this value; none if the image has no room for it.
   std::optional<bytecode::Operand> constant(const llvm::APInt &value);
 
+  /// Says that a kernel may hand the address of `function` to a message.
+  void offer(llvm::Function &function);
+  /// Gives each offered function of this type a twin in the image, for a call through a pointer.
+  void addTwins(llvm::FunctionType *type);
+
   /// Translates the functions that have been asked for, and gives the image.
   std::vector<uint64_t> finish();
 
@@ -46,6 +52,7 @@ private:
 
   std::vector<uint64_t> words{0}, constants;
   llvm::DenseMap<llvm::APInt, uint32_t> constantSlots;
+  llvm::DenseMap<llvm::FunctionType *, std::vector<llvm::Function *>> offered;
 };
 
 /// The code of `function`.

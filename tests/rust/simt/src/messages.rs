@@ -63,6 +63,22 @@ fn formatted_panics_read_like_the_hosts() {
     in_processes(14, |which| panics_as_on_host(move |i| failing(which, i)));
 }
 
+#[test]
+fn a_message_calls_through_the_kernels_pointers() {
+    struct Later<'a>(&'a dyn Fn(i16) -> Point, fn(f32) -> f32, &'a dyn Error);
+    impl fmt::Display for Later<'_> {
+        fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            write!(f, "{} {:?}", self.1(self.0(4).x), self.2.source())
+        }
+    }
+    in_processes(1, |_| {
+        panics_as_on_host(|i| {
+            let later = Later(&|y| Point { x: i as f32, y }, |x| x / 4.0, &fmt::Error);
+            panic!("{}", black_box(later))
+        })
+    });
+}
+
 /// The optimiser moves stores behind checks, unless the message could show it.
 #[test]
 fn a_message_sees_the_stores_before_it() {
@@ -96,6 +112,17 @@ fn a_message_that_cannot_be_finished_breaks_off() {
         let message = error.split_once(": ").unwrap().1.lines().next().unwrap();
         let whole = format!("so {}", "0123456789".repeat(400));
         assert_eq!(message, format!("{}...", &whole[..if which == 0 { 3069 } else { 3 }]));
+    });
+}
+
+#[test]
+fn a_message_goes_on_after_a_zero_byte() {
+    in_processes(2, |which| {
+        let error = match which {
+            0 => crate::panics::failure(|i| panic!("a\0b {i}")),
+            _ => crate::panics::failure(|i| panic!("a{}b {i}", char::from(i as u8 - 9))),
+        };
+        assert!(error.contains(": ab 9\nin block"), "{error}");
     });
 }
 

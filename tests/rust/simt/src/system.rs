@@ -108,7 +108,7 @@ fn thread_locals_are_dropped_when_a_thread_ends() {
         fn drop(&mut self) {
             // SAFETY: the address is that of this thread's element of a buffer.
             unsafe { *(self.0.get() as *mut u32) += 1 };
-            if self.0.get() % 8 == 0 {
+            if self.0.get().is_multiple_of(8) {
                 SECOND.with(|second| second.0.set(self.0.get() + 4));
             }
         }
