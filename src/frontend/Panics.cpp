@@ -53,6 +53,13 @@ bool takes(const Function &function, unsigned index, Type::TypeID type) {
   return index < function.arg_size() && function.getArg(index)->getType()->getTypeID() == type;
 }
 
+/// `panic_any` takes other slices too. Only the newer mangling names its type.
+bool takesText(const Function &function) {
+  std::string name = rustName(function.getName());
+  return takes(function, 0, Type::PointerTyID) && takes(function, 1, Type::IntegerTyID) &&
+         (!name.ends_with('>') || name.ends_with("::<&str>"));
+}
+
 /// Takes the place of `function`, and gives a declaration for its callers.
 Function &separateCallers(Function &function) {
   Function *entry = Function::Create(function.getFunctionType(), GlobalValue::ExternalLinkage,
@@ -89,8 +96,7 @@ void define(Function &function, const Entry &entry, Function *writer) {
     SmallVector<Value *> arguments(make_pointer_range(function.args()));
     arguments.back() = Constant::getNullValue(arguments.back()->getType());
     emitPanicCall(builder, site, writer, arguments);
-  } else if (entry.form == Form::Text && takes(function, 0, Type::PointerTyID) &&
-             takes(function, 1, Type::IntegerTyID)) {
+  } else if (entry.form == Form::Text && takesText(function)) {
     emitPanic(builder, site, argument(0), argument(1));
   } else if (entry.form == Form::Format && writer && function.arg_size() > writer->arg_size()) {
     SmallVector<Value *> operands{site, writer};

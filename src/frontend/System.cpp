@@ -89,6 +89,14 @@ bool printsBacktrace(StringRef symbol) {
                       rustName(symbol));
 }
 
+/// For what is reached through an error's formatter, though no error on a GPU leads there.
+void defineAsPanic(Function &function, const std::string &message) {
+  function.setLinkage(GlobalValue::InternalLinkage);
+  IRBuilder<> builder(BasicBlock::Create(function.getContext(), "", &function));
+  PanicMessage{message}.emit(builder, builder.getInt32(0));
+  builder.CreateUnreachable();
+}
+
 } // namespace
 
 bool isSystemService(StringRef symbol) {
@@ -109,10 +117,10 @@ void provideSystemServices(Module &module) {
     if (registersDestructor(function.getName())) {
       function.setName(backend::atThreadExitName);
     } else if (function.isDeclaration() && printsBacktrace(function.getName())) {
-      function.setLinkage(GlobalValue::InternalLinkage);
-      IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", &function));
-      PanicMessage{"a backtrace cannot be printed on a GPU"}.emit(builder, builder.getInt32(0));
-      builder.CreateUnreachable();
+      defineAsPanic(function, "a backtrace cannot be printed on a GPU");
+    } else if (function.isDeclaration() &&
+               is_contained({"__xpg_strerror_r", "strerror_r"}, function.getName())) {
+      defineAsPanic(function, "an error code of the operating system has no text on a GPU");
     }
   }
 }

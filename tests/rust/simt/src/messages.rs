@@ -49,6 +49,8 @@ fn failing(which: usize, i: usize) -> u32 {
         10 => black_box(Err::<(), Box<dyn Error>>(word.parse::<u8>().unwrap_err().into())).unwrap(),
         11 => panic!("{0} {1} {0} {1} {0} {1} {0} {1} {0} {2:.40}", i, i + 1, 0.1 * i as f64),
         12 => std::panic::panic_any(i as u32),
+        13 => std::panic::panic_any(&b"not a text at all"[..i]),
+        14 => std::panic::panic_any(&"a text that is cut"[..i]),
         _ => {
             let cell = std::cell::RefCell::new(i);
             let _held = black_box(&cell).borrow();
@@ -60,7 +62,7 @@ fn failing(which: usize, i: usize) -> u32 {
 
 #[test]
 fn formatted_panics_read_like_the_hosts() {
-    in_processes(14, |which| panics_as_on_host(move |i| failing(which, i)));
+    in_processes(16, |which| panics_as_on_host(move |i| failing(which, i)));
 }
 
 #[test]

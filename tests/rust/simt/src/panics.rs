@@ -69,7 +69,8 @@ fn on_host<T>(f: impl FnOnce() -> T + UnwindSafe) -> String {
     let (sender, receiver) = std::sync::mpsc::channel();
     std::panic::set_hook(Box::new(move |info| {
         // As the default hook puts it.
-        let message = info.payload_as_str().unwrap_or("Box<dyn Any>");
+        let owned = info.payload().downcast_ref().map(String::as_str);
+        let message = owned.or(info.payload().downcast_ref().copied()).unwrap_or("Box<dyn Any>");
         sender.send(format!("panicked at {}: {message}", info.location().unwrap())).unwrap();
     }));
     assert!(catch_unwind(f).is_err());

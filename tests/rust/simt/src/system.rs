@@ -139,6 +139,23 @@ fn backtraces_are_off() {
 }
 
 #[test]
+fn errors_of_io_in_memory_have_their_text() {
+    fn read(mut bytes: &[u8]) -> Result<u32, Box<dyn std::error::Error>> {
+        let mut digits = [0; 4];
+        std::io::Read::read_exact(&mut bytes, &mut digits)?;
+        Ok(std::str::from_utf8(&digits)?.parse()?)
+    }
+    same_as_host(&[0, 1, 3], |start| match read(&b"x1234"[start..]) {
+        Ok(number) => number,
+        Err(error) => error.to_string().bytes().fold(0, |hash, byte| hash / 2 + u32::from(byte)),
+    });
+    in_processes(1, |_| {
+        let describe = |i| std::io::Error::from_raw_os_error(i as i32).to_string().len() as u32;
+        assert!(failure(describe).contains("operating system has no text on a GPU"));
+    });
+}
+
+#[test]
 fn a_panic_can_be_caught_in_name_and_resumed() {
     let halve = |i: usize| match std::panic::catch_unwind(|| black_box(i) as u32 / 2) {
         Ok(4) => std::panic::resume_unwind(Box::new(i)),
