@@ -83,7 +83,7 @@ bool registersDestructor(StringRef symbol) {
 }
 
 bool printsBacktrace(StringRef symbol) {
-  return symbol.contains("9backtrace") &&
+  return symbol.contains("backtrace") &&
          is_contained({"<std::backtrace::Backtrace as core::fmt::Debug>::fmt",
                        "<std::backtrace::Backtrace as core::fmt::Display>::fmt"},
                       rustName(symbol));
