@@ -26,6 +26,21 @@ std::string numberBefore(std::string_view text, std::string_view label) {
   return start == end ? "0" : std::string(text.substr(start, end - start));
 }
 
+unsigned refusedLine(const std::string &report) {
+  std::string line = numberBefore(report, "; error  ");
+  if (line == "0")
+    line = numberBefore(report, "; fatal  ");
+  return std::strtoul(line.c_str(), nullptr, 10);
+}
+
+PtxRefused refusalIn(const std::string &report, target::Arch arch) {
+  std::string complaint = firstComplaint(report);
+  return {"the kernels cannot be assembled for " + arch.str() + ": " + complaint +
+              "; choose another `--arch`, or check that `" + findCudaTool("ptxas").string() +
+              "` is from CUDA " + target::cudaName(target::defaultToolkit) + " or later",
+          complaint, refusedLine(report)};
+}
+
 } // namespace
 
 std::string resourcesIn(std::string_view report) {
@@ -61,17 +76,14 @@ Assembled assemble(std::string_view ptx, target::Arch arch, SourceInfo info) {
                 std::to_string(ptx.size() >> 10) + " KiB of PTX for " + arch.str() +
                 "; if memory ran out, let the kernels reach less code, or mark large helpers "
                 "`#[inline(never)]`");
-  if (outcome.status != 0) {
-    std::string complaint = firstComplaint(outcome.output);
-    std::string line = numberBefore(outcome.output, "; error  ");
-    if (line == "0")
-      line = numberBefore(outcome.output, "; fatal  ");
-    throw PtxRefused("the kernels cannot be assembled for " + arch.str() + ": " + complaint +
-                         "; choose another `--arch`, or check that `" + ptxas.string() +
-                         "` is from CUDA " + target::cudaName(target::defaultToolkit) + " or later",
-                     complaint, std::strtoul(line.c_str(), nullptr, 10));
-  }
+  if (outcome.status != 0)
+    throw refusalIn(outcome.output, arch);
   return {readFile(output), resourcesIn(outcome.output)};
+}
+
+void throwIfALineIsRefused(const std::string &report, target::Arch arch) {
+  if (refusedLine(report) != 0)
+    throw refusalIn(report, arch);
 }
 
 std::map<std::string, Resources> parseResources(std::string_view text) {

@@ -35,6 +35,9 @@ struct PtxRefused : Error {
 /// Assembles `ptx`. Throws an `Error` if ptxas is missing, and a `PtxRefused` if it refuses.
 Assembled assemble(std::string_view ptx, target::Arch arch, SourceInfo info);
 
+/// Throws a `PtxRefused` if `report` holds a complaint of ptxas about a line.
+void throwIfALineIsRefused(const std::string &report, target::Arch arch);
+
 /// Makes `Assembled::resources` of what `ptxas --verbose` prints.
 std::string resourcesIn(std::string_view report);
 

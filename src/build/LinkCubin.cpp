@@ -3,9 +3,10 @@
 #include "build/Toolkit.h"
 #include "support/Error.h"
 
+#include <charconv>
 #include <cstdint>
-#include <cstring>
 #include <dlfcn.h>
+#include <utility>
 
 namespace rutile::build {
 namespace {
@@ -85,12 +86,41 @@ std::string resourcesAfterLinking(const std::string &log) {
   return text;
 }
 
+constexpr unsigned maxRegisters = 255;
+
+/// What only the linker's complaints tell.
+struct Attempt {
+  bool lto = false;
+  /// Of a function. It may have no more than the launch bounds leave each kernel that calls it.
+  unsigned registers = maxRegisters;
+
+  /// Whether `complaint` has changed anything.
+  bool heed(std::string_view complaint) {
+    // An object may or may not hold LTO-IR, and `-lto` is needed if one does and refused if none
+    // does.
+    if (complaint.find("NO_MODULE_IN_PROGRAM") != complaint.npos)
+      return std::exchange(lto, false);
+    constexpr std::string_view label = "with max regcount of ";
+    unsigned before = registers;
+    for (size_t at; (at = complaint.find(label)) != complaint.npos;) {
+      complaint.remove_prefix(at + label.size());
+      unsigned allowed = maxRegisters;
+      std::from_chars(complaint.begin(), complaint.end(), allowed);
+      registers = std::min(registers, allowed);
+    }
+    return registers < before;
+  }
+};
+
 Assembled link(std::string_view ptx, const std::vector<Path> &binaries, target::Arch arch,
-               SourceInfo info, bool lto) {
+               SourceInfo info, Attempt attempt) {
   std::vector<std::string> options{"-arch=" + arch.str(), "-verbose", "-Xptxas=--verbose",
                                    "-no-cache"};
-  if (lto)
+  if (attempt.lto)
     options.emplace_back("-lto");
+  if (attempt.registers < maxRegisters)
+    options.push_back("-Xptxas=--device-function-maxrregcount=" +
+                      std::to_string(attempt.registers));
   if (info == SourceInfo::Full && ptx.find(", debug\n") != ptx.npos)
     options.emplace_back("-g");
   else if (info != SourceInfo::None)
@@ -113,14 +143,15 @@ Assembled link(std::string_view ptx, const std::vector<Path> &binaries, target::
 
 Assembled linkCubin(std::string_view ptx, const std::vector<Path> &binaries, target::Arch arch,
                     SourceInfo info) {
-  // An object may or may not hold LTO-IR, and `-lto` is needed if one does and refused if none
-  // does.
-  try {
-    return link(ptx, binaries, arch, info, !binaries.empty());
-  } catch (const Error &error) {
-    if (!std::strstr(error.what(), "NO_MODULE_IN_PROGRAM"))
+  for (Attempt attempt{.lto = !binaries.empty()};;) {
+    try {
+      return link(ptx, binaries, arch, info, attempt);
+    } catch (const Error &error) {
+      if (attempt.heed(error.what()))
+        continue;
+      throwIfALineIsRefused(error.what(), arch);
       throw;
-    return link(ptx, binaries, arch, info, false);
+    }
   }
 }
 

@@ -35,7 +35,8 @@ struct LinkedCode {
   static target::Arch oldestArch(const Settings &settings);
 };
 
-/// Makes a cubin of `ptx` and `binaries` with nvJitLink. Throws an `Error` with what it said.
+/// Makes a cubin of `ptx` and `binaries` with nvJitLink. Each function is assembled by itself.
+/// Throws a `PtxRefused` for a line of `ptx`, and else an `Error` with what the linker said.
 Assembled linkCubin(std::string_view ptx, const std::vector<Path> &binaries, target::Arch arch,
                     SourceInfo info);
 

@@ -62,6 +62,14 @@ Path findNvJitLink() {
   return std::filesystem::exists(installed) ? installed : findInToolkit("lib/" + name, "ptxas");
 }
 
+bool hasNvJitLink() {
+  try {
+    return !findNvJitLink().empty();
+  } catch (const Error &) {
+    return false;
+  }
+}
+
 int toolkitVersion() {
   Path ptxas = findCudaTool("ptxas");
   std::string text = Command{{ptxas, "--version"}}.run(Command::Capture::Both).output;

@@ -16,6 +16,7 @@ Path findLibdevice();
 
 /// The library that links device code, likewise.
 Path findNvJitLink();
+bool hasNvJitLink();
 
 /// The CUDA release of ptxas, such as 13000; likewise.
 int toolkitVersion();

@@ -1,6 +1,7 @@
 #include "compile/Images.h"
 
 #include "backend/Backend.h"
+#include "backend/Calls.h"
 #include "backend/Effects.h"
 #include "backend/KernelFacts.h"
 #include "build/Assemble.h"
@@ -48,6 +49,28 @@ llvm::Error checkPtxVersion(const Module &module, target::PtxVersion most) {
                                        ", but PTX " + most.str() + " was asked for",
                                    "raise `--ptx`, or leave it out to get the lowest that works");
   return llvm::Error::success();
+}
+
+/// ptxas takes a kernel and its callees as one, with memory that grows faster than their size: the
+/// `regex` crate needs over 15 GB that way, and 3 GB function by function. That way makes calls
+/// dearer, so it is only for kernels whose callees have more instructions than this.
+constexpr size_t mostCalledInstructions = 60'000;
+
+bool callsVeryMuch(Module &module) {
+  if (module.getInstructionCount() <= mostCalledInstructions)
+    return false;
+  backend::Calls calls(module);
+  return any_of(module, [&](Function &root) {
+    if (root.isDeclaration() || root.hasLocalLinkage())
+      return false;
+    backend::Functions reached = calls.callees[&root];
+    size_t count = 0;
+    for (size_t i = 0; i < reached.size(); ++i) {
+      count += reached[i]->getInstructionCount();
+      reached.insert_range(calls.callees[reached[i]]);
+    }
+    return count > mostCalledInstructions;
+  });
 }
 
 class ImageCompiler {
@@ -204,6 +227,7 @@ private:
       warn(warning);
     options.ptx = settings.ptx.value_or(frontend::requirements(*module).ptx);
     frontend::keepUserLines(*module);
+    bool inParts = !settings.link.empty() || (callsVeryMuch(*module) && build::hasNvJitLink());
     Expected<std::string> ptx = backend::emitPtx(*module, options);
     if (!ptx)
       return ptx.takeError();
@@ -219,9 +243,8 @@ private:
     if (getsCubin(arch)) {
       request.progress("a cubin for " + arch.str());
       try {
-        assembled = settings.link.empty()
-                        ? build::assemble(*ptx, arch, sourceInfo())
-                        : build::linkCubin(*ptx, linked.binaries, arch, sourceInfo());
+        assembled = inParts ? build::linkCubin(*ptx, linked.binaries, arch, sourceInfo())
+                            : build::assemble(*ptx, arch, sourceInfo());
       } catch (const build::PtxRefused &refusal) {
         return explain(refusal, options);
       }

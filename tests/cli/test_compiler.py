@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
+from test_deployment import script
+from test_examples import cuda_tool
 
 HERE = Path(__file__).parent
 
@@ -82,3 +84,24 @@ def test_kernels_may_have_the_names_that_ptx_and_the_driver_use(project, name, f
     project.replace("src/main.rs", "prepare_add(", f"prepare_{name}(")
     project.replace("src/main.rs", ".add(", f".{name}(")
     assert "[11.0, 22.0, 33.0]" in project.rutile("run", "--arch", "sm_80").stdout
+
+
+def test_a_kernel_that_calls_very_much_is_assembled_in_parts(project):
+    """This ptxas assembles nothing, so the cubin is nvJitLink's."""
+    steps = "x = x.rotate_left(N + 1).wrapping_mul(x | N) ^ 7;" * 64
+    calls = "".join(f"x = scramble::<{n}>(x);" for n in range(260))
+    project.write(
+        "src/main.rs",
+        f"""#[inline(never)]
+        fn scramble<const N: u32>(mut x: u32) -> u32 {{ {steps} x }}
+        #[cuda_device::kernel]
+        fn vast(words: &mut [u32]) {{ let mut x = words[0]; {calls} words[0] = x }}
+        fn main() {{}}""",
+    )
+    toolkit = Path(cuda_tool("ptxas")).resolve().parents[1]
+    script(project, "cuda/bin/ptxas", '[ "$1" = --version ] && echo release 13.0')
+    for libraries in toolkit.glob("lib*"):
+        (project.folder / "cuda" / libraries.name).symlink_to(libraries)
+    arguments = "inspect", "--summary", "--arch", "sm_90"
+    summary = project.rutile(*arguments, RUTILE_CUDA_HOME=str(project.folder / "cuda")).stdout
+    assert "a cubin for sm_90" in summary and re.search(r"vast +sm_90 +[1-9]", summary), summary

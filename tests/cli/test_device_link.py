@@ -1,5 +1,6 @@
 """`link`: device code from nvcc, beside Rust's."""
 
+import re
 import subprocess
 
 from test_examples import cuda_tool
@@ -116,3 +117,28 @@ def test_objects_and_lto_ir_are_linked_into_a_cubin(project):
     project.replace("Cargo.toml", ", 'second.ltoir'", "")
     errors = project.rutile("build", "--arch", "sm_90", check=False).stderr
     assert "nvJitLink cannot link" in errors and "'wait'" in errors
+
+
+def test_a_helper_keeps_within_its_kernels_registers(project):
+    set_up(project, ["cuda code/first.cu", "cuda code/second.cu"])
+    hungry = """#[inline(never)]
+    fn mix(words: &[u64; 60], rounds: usize) -> u64 {
+        let step = |w: [u64; 60], _| std::array::from_fn(|i| w[i].wrapping_mul(w[(i + 7) % 60]));
+        (0..rounds).fold(*words, step).iter().fold(0, |sum, word| sum / 2 ^ word)
+    }
+    #[cuda_device::kernel]
+    #[cuda_device::launch_bounds(1024)]
+    fn crowded(words: &mut [u64]) {
+        words[0] = mix(words.first_chunk().unwrap(), words.len());
+    }
+    fn main()"""
+    project.replace("src/main.rs", "fn main()", hungry)
+    summary = project.rutile("inspect", "--summary", "--arch", "sm_90").stdout
+    assert re.search(r"crowded +sm_90 +64 ", summary), summary
+
+
+def test_invalid_inline_ptx_is_refused_at_its_line_here_too(project):
+    set_up(project, ["cuda code/first.cu", "cuda code/second.cu"])
+    project.replace("src/main.rs", "(*slot)[t] = 1;", 'cuda_device::ptx_asm!("frob.u32;");')
+    errors = project.rutile("build", "--arch", "sm_90", check=False).stderr
+    assert re.search(r"inline PTX is not valid for sm_90: .*\n.* src/main.rs:", errors), errors
