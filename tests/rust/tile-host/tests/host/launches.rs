@@ -6,7 +6,7 @@ use cutile::cuda_async::futures::FutureExt;
 use cutile::cuda_async::futures::executor::block_on;
 use cutile::cuda_async::scheduling_policies::SingleStream;
 use cutile::tile_kernel::CompileOptions;
-use host_tests::{Gate, Turn, assert_refused, turn};
+use host_tests::{Gate, Turn, assert_refused, isolated, turn};
 
 fn ramp(shape: &[usize]) -> Tensor<i32> {
     api::arange(shape.iter().product()).reshape(shape).sync().unwrap()
@@ -129,6 +129,11 @@ fn a_mapped_partition_takes_up_to_one_block_for_each_tile() {
 
 #[test]
 fn a_forgotten_launch_cannot_write_to_a_later_tensor() {
+    // Other tests load modules, which waits for the gate and holds up the driver meanwhile.
+    isolated(&[], forget_a_launch);
+}
+
+fn forget_a_launch() {
     let Turn { a, b, .. } = &turn();
     let (mut y, x) = (blank(&[2, 4]), ramp(&[2, 4]));
     scale((&mut y).partition([2, 4]), &x, 1).sync_on(a).unwrap();
