@@ -32,6 +32,8 @@ struct Options {
   bool lineInfo = false;
   /// Only tidy up, for code that a higher-level compiler has already scheduled.
   bool light = false;
+  /// The PTX is for a linker, which assembles each function by itself.
+  bool inParts = false;
   /// Called with the module after each stage.
   std::function<void(llvm::StringRef stage, const llvm::Module &)> observer;
 };

@@ -50,6 +50,19 @@ void addArgument(CallInst &old, Value *value) {
 
 } // namespace
 
+Functions usersOf(GlobalVariable &variable) {
+  Functions users;
+  SmallVector<User *> pending(variable.users());
+  while (!pending.empty()) {
+    User *user = pending.pop_back_val();
+    if (auto *instruction = dyn_cast<Instruction>(user))
+      users.insert(instruction->getFunction());
+    else if (isa<ConstantExpr>(user))
+      append_range(pending, user->users());
+  }
+  return users;
+}
+
 Function *retype(Function &old, FunctionType *type,
                  function_ref<Value *(IRBuilder<> &, Argument &)> convert) {
   Function *function = Function::Create(type, old.getLinkage());

@@ -23,6 +23,9 @@ struct Calls {
   Functions indirect;
 };
 
+/// The functions whose instructions name `variable`.
+Functions usersOf(llvm::GlobalVariable &variable);
+
 /// Replaces `old` with a function of another type; its calls are the caller's to mend. Where a
 /// parameter's type changes, `convert` makes the old value of the new one.
 llvm::Function *

@@ -127,6 +127,7 @@ Expected<std::string> emitPtx(Module &module, const Options &options) {
     return failure;
   lowerPanics(module);
   passStructsAsWords(module);
+  avoidLinkerBugs(module, options.inParts);
   breakStaticCycles(module);
   if (options.observer)
     options.observer("lowered", module);

@@ -26,6 +26,10 @@ void stateMemoryNeeds(llvm::Module &module);
 /// Passes the structs that functions take by value as arrays of words.
 void passStructsAsWords(llvm::Module &module);
 
+/// Keeps clear of what goes wrong in code that is linked: all of the module if `inParts`, and else
+/// what another build system may link, its exported functions.
+void avoidLinkerBugs(llvm::Module &module, bool inParts);
+
 /// Lets LLVM write statics that point at each other; `closeStaticCycles` then mends the PTX.
 void breakStaticCycles(llvm::Module &module);
 void closeStaticCycles(std::string &ptx);

@@ -227,7 +227,7 @@ private:
       warn(warning);
     options.ptx = settings.ptx.value_or(frontend::requirements(*module).ptx);
     frontend::keepUserLines(*module);
-    bool inParts = !settings.link.empty() || (callsVeryMuch(*module) && build::hasNvJitLink());
+    options.inParts = !settings.link.empty() || (callsVeryMuch(*module) && build::hasNvJitLink());
     Expected<std::string> ptx = backend::emitPtx(*module, options);
     if (!ptx)
       return ptx.takeError();
@@ -243,8 +243,8 @@ private:
     if (getsCubin(arch)) {
       request.progress("a cubin for " + arch.str());
       try {
-        assembled = inParts ? build::linkCubin(*ptx, linked.binaries, arch, sourceInfo())
-                            : build::assemble(*ptx, arch, sourceInfo());
+        assembled = options.inParts ? build::linkCubin(*ptx, linked.binaries, arch, sourceInfo())
+                                    : build::assemble(*ptx, arch, sourceInfo());
       } catch (const build::PtxRefused &refusal) {
         return explain(refusal, options);
       }

@@ -73,15 +73,7 @@ Error checkDeclaration(const Function &function) {
 
 /// Only a SIMT kernel knows where its threads start and end.
 Error checkThreadLocal(GlobalVariable &variable) {
-  backend::Functions users;
-  SmallVector<User *> pending(variable.users());
-  while (!pending.empty()) {
-    User *user = pending.pop_back_val();
-    if (auto *instruction = dyn_cast<Instruction>(user))
-      users.insert(instruction->getFunction());
-    else if (isa<ConstantExpr>(user))
-      append_range(pending, user->users());
-  }
+  backend::Functions users = backend::usersOf(variable);
   if (all_of(backend::Calls(*variable.getParent()).withCallers(users), [](Function *function) {
         return function->hasLocalLinkage() || function->getCallingConv() == CallingConv::PTX_Kernel;
       }))

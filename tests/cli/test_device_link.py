@@ -137,6 +137,28 @@ def test_a_helper_keeps_within_its_kernels_registers(project):
     assert re.search(r"crowded +sm_90 +64 ", summary), summary
 
 
+def test_the_linkers_faults_are_avoided(project):
+    """On a GPU, this sort would go wrong and the dynamic memory be aligned to only 16 bytes."""
+    set_up(project, ["cuda code/first.cu", "cuda code/second.cu"])
+    kernel = """#[cuda_device::kernel]
+    fn sorted(values: *mut [u16; 40]) {
+        static mut FEW: SharedArray<u16, 6> = SharedArray::UNINIT;
+        let t = thread::threadIdx_x() as usize;
+        unsafe {
+            (*values.add(t)).sort_unstable();
+            FEW[t] = (*values.add(t))[0];
+            thread::sync_threads();
+            *cuda_device::DynamicSharedArray::<u16, 512>::get() = FEW[5 - t];
+        }
+    }
+    fn main()"""
+    project.replace("src/main.rs", "fn main()", kernel)
+    listing = project.rutile("inspect", "--sass", "--arch", "sm_90").stdout
+    assert int(re.search(r"sorted +sm_90 .* (\d+)$", listing, re.MULTILINE)[1]) % 512 == 0
+    [recursion] = [part for part in listing.split("\n.text.") if re.match(r"\S*quicksort", part)]
+    assert "BSSY" in recursion
+
+
 def test_invalid_inline_ptx_is_refused_at_its_line_here_too(project):
     set_up(project, ["cuda code/first.cu", "cuda code/second.cu"])
     project.replace("src/main.rs", "(*slot)[t] = 1;", 'cuda_device::ptx_asm!("frob.u32;");')
