@@ -127,6 +127,8 @@ Expected<std::string> emitPtx(Module &module, const Options &options) {
     return failure;
   lowerPanics(module);
   passStructsAsWords(module);
+  if (!options.light)
+    defineUndefined(module);
   avoidLinkerBugs(module, options.inParts);
   breakStaticCycles(module);
   if (options.observer)

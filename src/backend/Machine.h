@@ -26,6 +26,9 @@ void stateMemoryNeeds(llvm::Module &module);
 /// Passes the structs that functions take by value as arrays of words.
 void passStructsAsWords(llvm::Module &module);
 
+/// Makes undefined values zero, so that no register is read before it is written.
+void defineUndefined(llvm::Module &module);
+
 /// Keeps clear of what goes wrong in code that is linked: all of the module if `inParts`, and else
 /// what another build system may link, its exported functions.
 void avoidLinkerBugs(llvm::Module &module, bool inParts);

@@ -3,6 +3,8 @@
 // - A store from a wider register converts the number, and does not cut the bits, if a float
 //   instruction wrote that register. LLVM stores the halves of a packed `f64` in this way.
 // - The negation or absolute value of the least 16-bit integer keeps a 17th bit.
+// - The least or greatest of two 16-bit integers, if then compared with the constant among them,
+//   gives the wrong answer from sm_90 on.
 // - If an integer that is 0 or 1 becomes a float, and a `cvt` then widens or cuts that float's
 //   bits, both conversions vanish.
 #include "backend/Machine.h"
@@ -93,15 +95,16 @@ std::string cutBeforeStore(StringRef opcode, StringRef operands, bool hasHalves,
   return cuts.empty() ? "" : cuts + opcode.str() + " " + address.str() + "], " + list + ";";
 }
 
-std::string computeWide(StringRef operation, StringRef operands) {
+std::string computeWide(StringRef opcode, StringRef operands) {
   SmallVector<StringRef> all = listed(operands);
+  StringRef operation = opcode.drop_back(strlen("16")), sign = operation.take_back();
   std::string text = ".reg .b32 %wide<3>; ", sources;
   for (auto [index, source] : drop_begin(enumerate(all))) {
-    text += formatv("cvt.s32.s16 %wide{0}, {1}; ", index, source);
+    text += formatv("cvt.{0}32.{0}16 %wide{1}, {2}; ", sign, index, source);
     sources += ", %wide" + utostr(index);
   }
   return text +
-         formatv("{0}.s32 %wide0{1}; cvt.u16.u32 {2}, %wide0;", operation, sources, all[0]).str();
+         formatv("{0}32 %wide0{1}; cvt.u16.u32 {2}, %wide0;", operation, sources, all[0]).str();
 }
 
 } // namespace
@@ -122,9 +125,10 @@ std::string avoidAssemblerBugs(StringRef ptx) {
       else if (opcode.starts_with("cvt."))
         instead = resizeConverted(opcode, operands, converted);
       // A difference becomes a negation where ptxas finds that it starts from zero.
-      else if (opcode == "neg.s16" || opcode == "abs.s16" ||
+      else if (is_contained({"neg.s16", "abs.s16", "min.s16", "max.s16", "min.u16", "max.u16"},
+                            opcode) ||
                (opcode == "sub.s16" && all_of(listed(operands), widthOf)))
-        instead = computeWide(opcode.take_front(3), operands);
+        instead = computeWide(opcode, operands);
     }
     result += instead.empty() ? line.str() : "\t{ " + instead + " }";
   }

@@ -43,3 +43,31 @@ define ptx_kernel void @resize(ptr %p, ptr %q, i16 %x) {
   store double %double, ptr %q, align 4
   ret void
 }
+
+; CHECK-LABEL: .entry least
+; CHECK-DAG: cvt.s32.s16 %wide2, -5; min.s32 %wide0, %wide1, %wide2;
+; CHECK-DAG: cvt.u32.u16 %wide2, -5; max.u32 %wide0, %wide1, %wide2;
+define ptx_kernel void @least(ptr %p, ptr %q, i16 %x) {
+  %least = call i16 @llvm.smin(i16 %x, i16 -5)
+  store i16 %least, ptr %p
+  %greatest = call i16 @llvm.umax(i16 %x, i16 -5)
+  store i16 %greatest, ptr %q
+  ret void
+}
+
+; CHECK-LABEL: .entry unused_field
+; CHECK: mov.b32 [[FIELD:%r[0-9]+]], 0;
+; CHECK: bra
+; CHECK: ld.volatile.global.b32 [[FIELD]],
+define ptx_kernel void @unused_field(ptr %p, i1 %used) {
+entry:
+  br i1 %used, label %fill, label %pack
+fill:
+  %value = load volatile i32, ptr %p
+  br label %pack
+pack:
+  %field = phi i32 [ undef, %entry ], [ %value, %fill ]
+  %byte = and i32 %field, 255
+  store i32 %byte, ptr %p
+  ret void
+}

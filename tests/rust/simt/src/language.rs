@@ -188,6 +188,15 @@ fn narrow_negations_and_packed_floats_keep_their_bits() {
     });
 }
 
+/// Likewise for ptxas.
+#[test]
+fn narrow_extremes_are_compared_rightly() {
+    same_as_host(&[i16::MIN, -17350, -1, 0, 5, 9], |x| {
+        let (signed, unsigned) = (x.min(0), (x as u16).max(0xfffb));
+        (signed.trailing_zeros(), unsigned, u8::from(unsigned == 0xfffb))
+    });
+}
+
 #[test]
 fn exported_names_may_be_any_text() {
     macro_rules! lookups {
