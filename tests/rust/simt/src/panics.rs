@@ -6,6 +6,7 @@ use crate::{Gpu, blocks, generic};
 use std::hint::black_box;
 use std::panic::{UnwindSafe, catch_unwind};
 use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const CASE: &str = "SIMT_TEST_PANIC_CASE";
 
@@ -16,7 +17,14 @@ pub fn in_process(index: usize, case: impl Fn(usize)) -> Option<String> {
         case(index.parse().unwrap());
         return None;
     }
+    let _turn = turn();
     Some(finish(index, start(index)))
+}
+
+/// Each process reserves gigabytes of a GPU for its stacks, so one test at a time has any.
+fn turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn start(index: usize) -> Child {
@@ -38,7 +46,8 @@ pub fn in_processes(count: usize, case: impl Fn(usize)) {
         in_process(0, case);
         return;
     }
-    // A GPU takes a while to make a context, and each reserves gigabytes of stack.
+    // A GPU takes a while to make a context, so a few run at once.
+    let _turn = turn();
     for indices in Vec::from_iter(0..count).chunks(3) {
         let children = Vec::from_iter(indices.iter().map(|&index| (index, start(index))));
         children.into_iter().for_each(|(index, child)| drop(finish(index, child)));
