@@ -15,6 +15,7 @@
 #include <llvm/IR/OptBisect.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
@@ -56,6 +57,30 @@ class SkipStrengthReduction : public OptPassGate {
 public:
   bool isEnabled() const override { return true; }
   bool shouldRunPass(StringRef pass, StringRef) const override { return pass != "slsr"; }
+};
+
+struct DefineUndefined : FunctionPass {
+  static inline char id;
+  DefineUndefined() : FunctionPass(id) {}
+
+  void getAnalysisUsage(AnalysisUsage &usage) const override { usage.setPreservesAll(); }
+  bool runOnFunction(Function &function) override {
+    defineUndefined(function);
+    return true;
+  }
+};
+
+/// The back end's own passes make new undefined values, up to the selection of instructions.
+struct EmittingPasses : legacy::PassManager {
+  explicit EmittingPasses(bool defines) : defines(defines) {}
+
+  void add(Pass *pass) override {
+    if (defines && pass->getPassName().contains("Instruction Selection"))
+      legacy::PassManager::add(new DefineUndefined);
+    legacy::PassManager::add(pass);
+  }
+
+  bool defines;
 };
 
 /// Keeps the back end's errors, which would otherwise end the process.
@@ -127,8 +152,6 @@ Expected<std::string> emitPtx(Module &module, const Options &options) {
     return failure;
   lowerPanics(module);
   passStructsAsWords(module);
-  if (!options.light)
-    defineUndefined(module);
   avoidLinkerBugs(module, options.inParts);
   breakStaticCycles(module);
   if (options.observer)
@@ -143,7 +166,7 @@ Expected<std::string> emitPtx(Module &module, const Options &options) {
     machine->setOptLevel(CodeGenOptLevel::None);
   SmallString<0> text;
   raw_svector_ostream stream(text);
-  legacy::PassManager passes;
+  EmittingPasses passes(!options.light);
   passes.add(new TargetLibraryInfoWrapperPass(module.getTargetTriple()));
   machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::AssemblyFile);
 

@@ -6,6 +6,7 @@
 #include <memory>
 
 namespace llvm {
+class Function;
 class TargetMachine;
 } // namespace llvm
 
@@ -27,7 +28,7 @@ void stateMemoryNeeds(llvm::Module &module);
 void passStructsAsWords(llvm::Module &module);
 
 /// Makes undefined values zero, so that no register is read before it is written.
-void defineUndefined(llvm::Module &module);
+void defineUndefined(llvm::Function &function);
 
 /// Keeps clear of what goes wrong in code that is linked: all of the module if `inParts`, and else
 /// what another build system may link, its exported functions.

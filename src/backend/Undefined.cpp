@@ -6,7 +6,6 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
-#include <llvm/IR/Module.h>
 
 using namespace llvm;
 
@@ -30,15 +29,13 @@ Constant *withZeros(Constant *constant, bool poisonToo) {
 
 } // namespace
 
-void defineUndefined(Module &module) {
-  for (Function &function : module) {
-    for (Instruction &instruction : instructions(function)) {
-      // What is done with poison does not matter, unless it is frozen, perhaps after a join.
-      bool poisonToo = isa<PHINode, SelectInst, FreezeInst>(instruction);
-      for (Use &operand : instruction.operands())
-        if (auto *constant = dyn_cast<Constant>(operand))
-          operand = withZeros(constant, poisonToo);
-    }
+void defineUndefined(Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    // What is done with poison does not matter, unless it is frozen, perhaps after a join.
+    bool poisonToo = isa<PHINode, SelectInst, FreezeInst>(instruction);
+    for (Use &operand : instruction.operands())
+      if (auto *constant = dyn_cast<Constant>(operand))
+        operand = withZeros(constant, poisonToo);
   }
 }
 
