@@ -25,7 +25,8 @@ std::string field(const std::string &text, const std::string &label) {
 }
 
 /// Cargo hashes `rustc -vV` into every crate's name, so one more line keeps what was built with
-/// the wrapper apart from what was built without it, or with another release.
+/// the wrapper apart from what was built without it, or with another release or installation.
+/// Cargo has no other way to notice that its configuration names another wrapper.
 int reportVersion(const Command &command) {
   Outcome outcome = command.run(Command::Capture::Stdout);
   std::string llvm = field(outcome.output, "LLVM version: ");
@@ -34,7 +35,8 @@ int reportVersion(const Command &command) {
                 ", but Rutile " + version + " reads bitcode only up to LLVM " +
                 std::to_string(llvmMajorVersion) +
                 "; use an older Rust (`rustup override set 1.95.0`) or a later Rutile");
-  std::printf("%srutile: %s\n", outcome.output.c_str(), version);
+  std::printf("%srutile: %s (installation %016zx)\n", outcome.output.c_str(), version,
+              std::filesystem::hash_value(ownExecutable()));
   return outcome.status;
 }
 

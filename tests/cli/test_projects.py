@@ -116,6 +116,24 @@ def test_a_build_without_the_wrapper_says_so(project):
     assert SUM in project.rutile("run").stdout
 
 
+def test_each_installation_keeps_its_own_artifacts(project, checkout):
+    project.write("Cargo.toml", '[package]\nname = "bare"\nedition = "2024"\n')
+    project.write("src/main.rs", 'fn main() { print!(env!("BUILT_BY")) }')
+    project.write(
+        "build.rs",
+        """fn main() {
+            println!("cargo::rerun-if-changed=build.rs");
+            println!("cargo::rustc-env=BUILT_BY={}", std::env::var("RUSTC_WRAPPER").unwrap());
+        }""",
+    )
+    for fresh in (False, True):
+        for prefix in (project.prefix, checkout.prefix):
+            tools = (prefix / "bin").resolve()
+            done = project.run(tools / "cargo-rutile", "run", CARGO_TARGET_DIR="target")
+            assert done.stdout == str(tools / "rutile-rustc")
+            assert ("Compiling" not in done.stderr) == fresh
+
+
 def test_errors_reach_editors(project):
     project.replace("src/main.rs", "a[i] + b[i]", "std::process::id() as f32 + a[i] + b[i]")
     lines = project.rutile("build", "--message-format=json", check=False).stdout.splitlines()

@@ -18,12 +18,15 @@ STRICT = ["-std=c++20", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wsha
 
 def test_the_cpp_example_builds_with_a_moved_installation(tmp_path):
     run("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
-    prefix = (tmp_path / "first").rename(tmp_path / "moved here")
+    # Cargo's artifacts belong to an installation's folder, so each run uses the same one.
+    prefix = BUILD / "tests" / "moved here"
+    shutil.rmtree(prefix, ignore_errors=True)
+    shutil.move(tmp_path / "first", prefix)
     source, build = tmp_path / "my project", tmp_path / "my build"
     source.mkdir()
     for name in ("CMakeLists.txt", "main.cpp"):
         shutil.copy(ROOT / "examples" / "cpp_host" / name, source)
-    # The crate stays in the workspace, whose dependencies are built already.
+    # The crate stays in the workspace, whose target folder lasts.
     lists = (source / "CMakeLists.txt").read_text()
     (source / "CMakeLists.txt").write_text(lists.replace("CRATE .", 'CRATE "${KERNELS}"'))
     target = os.environ.get("CARGO_TARGET_DIR", str(ROOT / "target"))

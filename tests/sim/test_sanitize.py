@@ -25,8 +25,7 @@ KINDS = {
 def sanitize(name):
     tool = simulator_path().resolve().parent.parent.parent / "bin/cargo-rutile"
     environment = os.environ | {"RUTILE_DEVICE": "sim"}
-    # The other users of the target folder build without it. After a change and its reversal, cargo
-    # rebuilds the runtime's crate but takes those that depend on it for fresh.
+    # The other users of the target folder build without it, and a change rebuilds Rutile's crates.
     environment.pop("RUTILE_LIB_DIR", None)
     command = [tool, "sanitize", "-q", "--", name]
     return subprocess.run(command, cwd=PACKAGE, env=environment, capture_output=True, text=True)
