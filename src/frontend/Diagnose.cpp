@@ -17,6 +17,7 @@ namespace rutile::frontend {
 namespace {
 
 constexpr size_t maxFramesShown = 12;
+constexpr size_t maxUsesSearched = 32;
 
 /// One step of a chain of calls: a place, and the function that it is in.
 struct Frame {
@@ -45,36 +46,52 @@ void appendFrames(const Instruction &instruction, std::vector<Frame> &frames) {
   }
 }
 
-/// The instructions by which a root reaches `start`, nearest to `start` first.
-std::vector<const Instruction *> pathFromRoot(const Value &start) {
+/// Instructions that lead to a value, nearest to it first.
+using Chain = std::vector<const Instruction *>;
+
+/// The shortest chain to `start` from each instruction that `isEnd` accepts, up to `limit` chains.
+/// If there is none, the one from the farthest instruction.
+std::vector<Chain> chainsTo(const Value &start, function_ref<bool(const Instruction &)> isEnd,
+                            size_t limit) {
   SetVector<const Value *> queue;
   DenseMap<const Value *, const Value *> reaches;
   queue.insert(&start);
-  const Value *root = &start;
-  for (size_t i = 0; i < queue.size(); ++i) {
+  auto chainFrom = [&](const Value *end) {
+    Chain chain;
+    for (const Value *value = end; value; value = reaches.lookup(value))
+      if (auto *instruction = dyn_cast<Instruction>(value))
+        chain.insert(chain.begin(), instruction);
+    return chain;
+  };
+  std::vector<Chain> chains;
+  const Value *farthest = &start;
+  for (size_t i = 0; i < queue.size() && chains.size() < limit; ++i) {
     const Value *value = queue[i];
     auto visit = [&](const Value *next) {
       if (queue.insert(next))
         reaches[next] = value;
     };
     if (auto *instruction = dyn_cast<Instruction>(value)) {
-      root = value;
-      if (!instruction->getFunction()->hasLocalLinkage())
-        break;
-      visit(instruction->getFunction());
+      farthest = value;
+      if (isEnd(*instruction))
+        chains.push_back(chainFrom(value));
+      else
+        visit(instruction->getFunction());
     } else {
       for_each(value->users(), visit);
     }
   }
-  std::vector<const Instruction *> path;
-  for (const Value *value = root; value; value = reaches.lookup(value))
-    if (auto *instruction = dyn_cast<Instruction>(value))
-      path.insert(path.begin(), instruction);
-  return path;
+  if (chains.empty())
+    chains.push_back(chainFrom(farthest));
+  return chains;
 }
 
-Error errorAlong(const Value &start, const Twine &message, const Twine &help) {
-  std::vector<const Instruction *> path = pathFromRoot(start);
+Chain chainFromRoot(const Value &start) {
+  auto isInRoot = [](const Instruction &at) { return !at.getFunction()->hasLocalLinkage(); };
+  return chainsTo(start, isInRoot, 1).front();
+}
+
+std::vector<Frame> framesAlong(const Chain &path) {
   std::vector<Frame> frames;
   for (const Instruction *instruction : path)
     appendFrames(*instruction, frames);
@@ -87,13 +104,24 @@ Error errorAlong(const Value &start, const Twine &message, const Twine &help) {
     StringRef name = StringRef(frame.function).ltrim('<');
     return name.starts_with("cutile::core::") || name.contains(" as cutile::core::");
   });
+  return frames;
+}
 
-  Diagnostic diagnostic{.message = message.str(), .help = help.str()};
-  auto inWorkspace = [](const Frame &f) { return f.users && !f.location.file.starts_with('/'); };
+bool inWorkspace(const Frame &frame) {
+  return frame.users && !frame.location.file.starts_with('/');
+}
+
+/// The frame at which an error points.
+std::vector<Frame>::const_iterator primaryOf(const std::vector<Frame> &frames) {
   auto primary = find_if(frames, inWorkspace);
-  if (primary == frames.end())
-    primary = find_if(frames, [](const Frame &frame) { return frame.users; });
-  if (primary != frames.end())
+  return primary != frames.end() ? primary
+                                 : find_if(frames, [](const Frame &frame) { return frame.users; });
+}
+
+Error errorAlong(const Chain &path, const Twine &message, const Twine &help) {
+  const std::vector<Frame> frames = framesAlong(path);
+  Diagnostic diagnostic{.message = message.str(), .help = help.str()};
+  if (auto primary = primaryOf(frames); primary != frames.end())
     diagnostic.location = primary->location;
 
   if (!path.empty()) {
@@ -130,6 +158,30 @@ std::string withoutEscapes(StringRef rest) {
   return name;
 }
 
+std::string withoutGenerics(const std::string &name) {
+  return name.ends_with('>') ? name.substr(0, name.find("::<")) : name;
+}
+
+/// `<Type>::method` as `Type::method`, which a trait's method has no form for.
+std::string asWritten(std::string path) {
+  size_t end = path.find(">::");
+  if (path.starts_with('<') && end != std::string::npos && !StringRef(path).contains(" as "))
+    path.erase(end, 1).erase(0, 1);
+  return path;
+}
+
+/// The library's function that the primary frame calls, or nothing.
+std::string calleeOf(const std::vector<Frame> &frames) {
+  auto frame = primaryOf(frames);
+  while (frame != frames.end() && frame != frames.begin()) {
+    StringRef file = (--frame)->location.file;
+    // These only pass a call on, as `Option::map` and the dropping of a field do.
+    if (!file.contains("/library/core/src/") && !file.contains("/library/alloc/src/"))
+      return asWritten(withoutGenerics(frame->function));
+  }
+  return "";
+}
+
 } // namespace
 
 char DiagnosticError::ID;
@@ -139,11 +191,25 @@ Error error(const Twine &message, const Twine &help) {
 }
 
 Error errorAt(const Instruction &instruction, const Twine &message, const Twine &help) {
-  return errorAlong(instruction, message, help);
+  return errorAlong(chainFromRoot(instruction), message, help);
 }
 
 Error errorAtUse(const GlobalValue &global, const Twine &message, const Twine &help) {
-  return errorAlong(global, message, help);
+  return errorAlong(chainFromRoot(global), message, help);
+}
+
+Error errorAtEachUse(const GlobalValue &global, function_ref<Diagnostic(StringRef)> describe) {
+  auto isInWorkspace = [](const Instruction &at) {
+    return any_of(framesAlong({&at}), inWorkspace);
+  };
+  Error all = Error::success();
+  for (Chain &chain : chainsTo(global, isInWorkspace, maxUsesSearched)) {
+    if (!chain.empty())
+      append_range(chain, drop_begin(chainFromRoot(*chain.back())));
+    Diagnostic diagnostic = describe(calleeOf(framesAlong(chain)));
+    all = joinErrors(std::move(all), errorAlong(chain, diagnostic.message, diagnostic.help));
+  }
+  return all;
 }
 
 std::vector<Diagnostic> toDiagnostics(Error error) {
@@ -164,10 +230,7 @@ std::string rustName(StringRef symbol) {
   return name;
 }
 
-std::string rustPath(StringRef symbol) {
-  std::string name = rustName(symbol);
-  return name.ends_with('>') ? name.substr(0, name.find("::<")) : name;
-}
+std::string rustPath(StringRef symbol) { return withoutGenerics(rustName(symbol)); }
 
 bool isUsers(const DILocation &location) {
   StringRef crate;

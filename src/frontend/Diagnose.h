@@ -3,6 +3,7 @@
 
 #include "support/Diagnostic.h"
 
+#include <llvm/ADT/STLFunctionalExtras.h>
 #include <llvm/ADT/StringRef.h>
 #include <llvm/ADT/Twine.h>
 #include <llvm/Support/Error.h>
@@ -37,6 +38,11 @@ llvm::Error errorAt(const llvm::Instruction &instruction, const llvm::Twine &mes
 /// An error at the first use of `global` that a kernel reaches.
 llvm::Error errorAtUse(const llvm::GlobalValue &global, const llvm::Twine &message,
                        const llvm::Twine &help);
+
+/// An error at each of the user's lines that lead to `global`. `describe` gives its message and
+/// help from the library's function that the line calls, which is empty for a direct use.
+llvm::Error errorAtEachUse(const llvm::GlobalValue &global,
+                           llvm::function_ref<Diagnostic(llvm::StringRef callee)> describe);
 
 /// Consumes an error of any kind.
 std::vector<Diagnostic> toDiagnostics(llvm::Error error);

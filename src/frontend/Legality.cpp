@@ -37,16 +37,45 @@ public:
   void add(Error failure) {
     for (Diagnostic &diagnostic : toDiagnostics(std::move(failure))) {
       const SourceLocation &at = diagnostic.location;
-      if (seen.size() < maxErrors && seen.insert(at.known() ? at.str() : diagnostic.message).second)
-        all = joinErrors(std::move(all), make_error<DiagnosticError>(std::move(diagnostic)));
+      if (seen.insert(at.known() ? at.str() : diagnostic.message).second)
+        all.push_back(std::move(diagnostic));
     }
   }
-  Error take() { return std::move(all); }
+
+  /// The first few, in the order of the source.
+  Error take() {
+    auto place = [](const Diagnostic &diagnostic) {
+      const SourceLocation &at = diagnostic.location;
+      return std::tuple(!at.known(), StringRef(at.file), at.line, at.column,
+                        StringRef(diagnostic.message));
+    };
+    sort(all, [&](const Diagnostic &a, const Diagnostic &b) { return place(a) < place(b); });
+    Error joined = Error::success();
+    for (Diagnostic &diagnostic : MutableArrayRef(all).take_front(maxErrors))
+      joined = joinErrors(std::move(joined), make_error<DiagnosticError>(std::move(diagnostic)));
+    return joined;
+  }
 
 private:
-  Error all = Error::success();
+  std::vector<Diagnostic> all;
   StringSet<> seen;
 };
+
+/// Names what the user's line calls, since `File::open` says more than `__errno_location`.
+Diagnostic describeMissing(const Function &function, StringRef callee) {
+  std::string missing = "`" + rustName(function.getName()) + "`";
+  std::string message =
+      (callee.empty() ? missing : "`" + callee.str() + "`") + " cannot run on a GPU";
+  if (callee.ltrim("<&").starts_with("std::"))
+    return {.message = message,
+            .help = "it needs the operating system, through " + missing +
+                    "; do this in host code, and pass the result to the kernel"};
+  return {.message = message,
+          .help = (callee.empty() ? "it" : "it needs " + missing + ", which") +
+                  " has no Rust source here, as with all that needs an operating system or a "
+                  "C library; call it from host code instead, or if it is CUDA C++, name its "
+                  "file in `link` under `[package.metadata.rutile]`"};
+}
 
 Error checkDeclaration(const Function &function) {
   StringRef name = function.getName();
@@ -64,11 +93,8 @@ Error checkDeclaration(const Function &function) {
                     "__assertfail"},
                    name))
     return Error::success();
-  return errorAtUse(
-      function, "`" + rustName(name) + "` cannot run on a GPU",
-      "it has no Rust source here, as with all that needs an operating system or a "
-      "C library; call it from host code instead, or if it is CUDA C++, name its file in "
-      "`link` under `[package.metadata.rutile]`");
+  return errorAtEachUse(function,
+                        [&](StringRef callee) { return describeMissing(function, callee); });
 }
 
 /// Only a SIMT kernel knows where its threads start and end.

@@ -34,6 +34,22 @@ def test_refused(project, path):
         assert text in found[line].replace(f"//~ {text}", "")
 
 
+def test_errors_name_what_each_line_calls_in_the_order_of_the_source(project):
+    calls = {
+        "std::fs::File::open": 'std::fs::File::open("x").map(std::mem::forget).is_ok() as u64',
+        "std::env::var_os": 'std::env::var_os("A").is_some() as u64',
+        "std::env::var": 'std::env::var("B").is_ok() as u64',
+        "std::fs::remove_dir": 'Some("x").map(std::fs::remove_dir).unwrap().is_ok() as u64',
+        "std::process::id": "std::process::id() as u64",
+    }
+    body = "".join(f"out[{i}] = {call};\n" for i, call in enumerate(calls.values()))
+    kernel = f"#[cuda_device::kernel] fn k(out: &mut [u64]) {{\n{body}}}"
+    project.write("src/main.rs", kernel + "\nfn main() {}")
+    errors = project.rutile("build", check=False).stderr
+    found = re.findall(r"error: `(.*)` cannot run on a GPU\n.* src/main.rs:(\d+):", errors)
+    assert found == [(name, str(line)) for line, name in enumerate(calls, 2)]
+
+
 def test_ptx(project):
     """Each kernel's `// has N: PATTERN` comments count matches in its PTX."""
     source = (HERE / "shapes.rs").read_text()

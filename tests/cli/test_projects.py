@@ -138,6 +138,7 @@ def test_errors_reach_editors(project):
     project.replace("src/main.rs", "a[i] + b[i]", "std::process::id() as f32 + a[i] + b[i]")
     lines = project.rutile("build", "--message-format=json", check=False).stdout.splitlines()
     [error] = [m["message"] for m in map(json.loads, lines) if m["reason"] == "compiler-message"]
-    assert error["message"] == "`getpid` cannot run on a GPU"
+    assert error["message"] == "`std::process::id` cannot run on a GPU"
+    assert "needs the operating system, through `getpid`" in error["rendered"]
     assert (error["spans"][0]["file_name"], error["spans"][0]["line_start"]) == ("src/main.rs", 22)
     assert "reached from kernel `add`" in error["rendered"]

@@ -32,14 +32,14 @@ fn counted(value: u32) -> u32 {
 fn beyond(out: &mut [u128]) {
     unsafe { core::arch::asm!("jmp {}", label { out[1] = 1 }) }; //~ `asm!` for the host's
     out[3] = core::hint::black_box(&mut [out[0]; 1 << 16])[7]; //~ takes 1048576 bytes of stack
-    std::thread::park(); //~ cannot run on a GPU
+    std::thread::park(); //~ park` cannot run on a GPU
 }
 
 #[kernel]
 fn unknown(out: &mut [u64]) {
     out[0] = unsafe { core::arch::x86_64::_rdtsc() }; //~ instruction `x86.rdtsc`
     out[1] = counted(out[2] as u32).into();
-    out[3] = std::fs::remove_file("x").is_ok().into(); //~ cannot run on a GPU
+    out[3] = std::fs::remove_file("x").is_ok().into(); //~ `std::fs::remove_file` cannot run
     std::thread::sleep(std::time::Duration::from_secs(out[4])); //~ sleep` cannot run on a GPU
 }
 
