@@ -1,6 +1,7 @@
 // In Rust and LLVM, undefined bytes are any bytes, so a mask still confines them: an enum with an
 // unused field can be packed into a word. ptxas assumes of a register that was never written
 // whatever holds on the other paths, drops the mask, and spoils the neighbouring fields.
+// Unwritten local memory needs nothing: ptxas 13.0 keeps the mask when it moves that to a register.
 #include "backend/Machine.h"
 
 #include <llvm/IR/Constants.h>
