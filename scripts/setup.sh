@@ -2,9 +2,12 @@
 # Installs what is missing, for ./dev. Debian's packages go to the system; all else goes to a
 # cache outside the checkout.
 
-# As `userCacheFolder` in src/support, which is not built yet. CMake, the linter and the tests ask
-# `./dev where`.
-cache=${RUTILE_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/rutile}
+# CMake, the linter and the tests ask `./dev where` for these two folders.
+cache=
+while IFS='"' read -r _ variable _ suffix _; do
+  [[ -n $cache || -z ${!variable:-} ]] || cache=${!variable}$suffix
+done < <(grep ^CACHE_FOLDER "$root/src/support/CacheFolder.def")
+: "${cache:?there is no folder for caches; set RUTILE_CACHE_DIR}"
 cuda=$cache/cuda-13.0/nvidia/cu13
 export PATH=$PATH:$HOME/.cargo/bin
 

@@ -53,12 +53,11 @@ std::optional<std::string> environment(const char *name) {
 Path ownExecutable() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 Path userCacheFolder() {
-  if (auto folder = environment("RUTILE_CACHE_DIR"))
-    return *folder;
-  if (auto folder = environment("XDG_CACHE_HOME"))
-    return Path(*folder) / "rutile";
-  if (auto home = environment("HOME"))
-    return Path(*home) / ".cache/rutile";
+#define CACHE_FOLDER(variable, suffix)                                                             \
+  if (auto folder = environment(variable))                                                         \
+    return *folder + (suffix);
+#include "support/CacheFolder.def"
+#undef CACHE_FOLDER
   throw Error("there is no folder for Rutile's caches; set RUTILE_CACHE_DIR");
 }
 
