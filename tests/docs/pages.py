@@ -6,7 +6,11 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FOR_CONTRIBUTORS = sorted({*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")} - {*MANUAL})
 FENCED = re.compile(r"^ *(`{3,}|~{3,})([^\n]*)\n(.*?)^ *\1 *$", re.MULTILINE | re.DOTALL)
 
 
@@ -16,6 +20,9 @@ class Block:
     line: int
     language: str
     code: str
+    heading: str
+    # The prose since the last block or heading.
+    lead: str
 
     def __str__(self):
         return f"{self.page.name}:{self.line}"
@@ -29,14 +36,27 @@ class Block:
 
 def blocks_of(page):
     text = page.read_text()
-    return [
-        Block(page, text.count("\n", 0, m.start()) + 1, m[2].strip(), textwrap.dedent(m[3]))
-        for m in FENCED.finditer(text)
-    ]
+    heading, end = "", 0
+    for match in FENCED.finditer(text):
+        *above, lead = re.split(r"^#+ (.*)", text[end : match.start()], flags=re.MULTILINE)
+        heading, end = above[-1] if above else heading, match.end()
+        line = text.count("\n", 0, match.start()) + 1
+        yield Block(page, line, match[2].strip(), textwrap.dedent(match[3]), heading, lead)
+
+
+def each(blocks):
+    """Makes a test of each block."""
+    assert blocks
+    return pytest.mark.parametrize("block", blocks, ids=str)
 
 
 def prose_of(page):
     return FENCED.sub("", page.read_text())
+
+
+def has_bare_code(page):
+    """Whether it has code in a form that `blocks_of` does not find."""
+    return re.search(r"\n\n(    |\t)|```|~~~|<pre", prose_of(page))
 
 
 def anchors_of(page):
