@@ -13,7 +13,9 @@ trap 'rm -rf "$stage"' EXIT
 
 cmake --install "$build" --prefix "$stage/$name" --strip >/dev/null
 mkdir -p "$stage/$name/share/doc/rutile"
-cp -r "$root"/{README.md,CHANGELOG.md,CONTRIBUTING.md,LICENSE,docs} "$stage/$name/share/doc/rutile"
+# The docs link to the examples.
+cp -r "$root"/{README.md,CHANGELOG.md,CONTRIBUTING.md,LICENSE,docs,examples} \
+  "$stage/$name/share/doc/rutile"
 
 # The same files give the same bytes.
 date=${SOURCE_DATE_EPOCH:-$(git -C "$root" log -1 --format=%ct 2>/dev/null || date +%s)}

@@ -7,9 +7,13 @@ Rust comes first on PATH.
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "docs"))
+from pages import broken_links_of  # noqa: E402
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RUTILE_BUILD_DIR", ROOT / "build" / "release"))
@@ -39,6 +43,12 @@ def test_the_archive_needs_no_llvm(folder):
         libraries = run("ldd", program).stdout
         assert not any(name in libraries for name in ("LLVM", "MLIR", "cuda", str(BUILD)))
     assert not [path for path in (folder / "unpacked").rglob("*") if path.is_symlink()]
+
+
+def test_the_links_of_the_archives_docs_resolve(folder):
+    pages = list(folder.glob("unpacked/share/doc/rutile/**/*.md"))
+    assert pages
+    assert [(page.name, link) for page in pages for link in broken_links_of(page)] == []
 
 
 @pytest.mark.parametrize("template", TEMPLATES)
