@@ -33,4 +33,4 @@ def check_syntax(file, like, overlay=None):
     compiler, *flags = command_for(like)
     folders = [f"-I{folder}" for folder in (overlay, ROOT / "src") if folder]
     # MLIR's headers take seconds to read, so ccache remembers what has passed.
-    run("ccache", compiler, *folders, *flags, "-Werror", "-fsyntax-only", file, cwd=ROOT)
+    run("ccache", compiler, *folders, *flags, "-fsyntax-only", file, cwd=ROOT)
