@@ -157,9 +157,9 @@ mod tests {
             ),
             (
                 quote!(
-                    fn f<const N: i32>(t: Tile<f32, { [N + 1] }>) {}
+                    fn f<const N: i32>(t: Tile<f32, { [N << 1] }>) {}
                 ),
-                "no arithmetic",
+                "allows only",
             ),
             (
                 quote!(

@@ -189,7 +189,14 @@ impl Rewriter {
             return parse_quote_spanned!(part.span()=> #part);
         }
         if self.mentions_symbol(expr.to_token_stream()) {
-            self.fail(expr, "a shape allows no arithmetic on generic parameters; pass the result as another parameter");
+            if let Expr::Binary(binary) = expr
+                && let Ok(op @ ('+' | '-' | '*' | '/' | '%')) =
+                    binary.op.to_token_stream().to_string().parse()
+            {
+                let (a, b) = (self.extent(&binary.left), self.extent(&binary.right));
+                return parse_quote_spanned!(expr.span()=> ::cutile::core::Computed<#a, #op, #b>);
+            }
+            self.fail(expr, "a shape allows only `+`, `-`, `*`, `/` and `%` on generic parameters; pass the result as another parameter");
         }
         match expr {
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(_), .. }) => {

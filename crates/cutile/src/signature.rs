@@ -40,6 +40,8 @@ pub enum Term {
     Number(i32),
     /// The generic parameter at this position.
     Symbol(usize),
+    /// Arithmetic on generic parameters.
+    Computed,
 }
 
 /// One parameter of an entry.

@@ -76,6 +76,10 @@ impl Json {
             Term::Type(name) => self.text(name),
             Term::Number(number) => self.number(number as i64),
             Term::Symbol(position) => self.text(of.generics[position].0),
+            Term::Computed => panic!(
+                "a launch cannot infer from arithmetic in the shape of an entry's parameter; give \
+                 that extent a generic parameter of its own"
+            ),
         }
     }
 

@@ -51,7 +51,9 @@ pub use modes::*;
 pub use partition::*;
 pub use pointer::*;
 pub use reduce::*;
-pub use shapes::{Array, Dims, DynamicDims, Extent, Lit, Shape, get_shape_dim, permute_array};
+pub use shapes::{
+    Array, Computed, Dims, DynamicDims, Extent, Lit, Shape, get_shape_dim, permute_array,
+};
 pub use tensor::*;
 pub use tile::*;
 

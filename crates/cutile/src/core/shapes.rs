@@ -43,6 +43,26 @@ impl<const I: u32> Extent for Symbol<I> {
     }
 }
 
+/// `A` and `B` joined by the operator `OP`: one of `+`, `-`, `*`, `/` and `%`.
+#[derive(Clone, Copy, Debug)]
+pub struct Computed<A, const OP: char, B>(PhantomData<(A, B)>);
+
+impl<A: Extent, const OP: char, B: Extent> Extent for Computed<A, OP, B> {
+    const DESCRIPTION: Term = Term::Computed;
+    #[inline(always)]
+    fn get() -> i32 {
+        let (a, b) = (A::get(), B::get());
+        let result = match OP {
+            '+' => a.checked_add(b),
+            '-' => a.checked_sub(b),
+            '*' => a.checked_mul(b),
+            '/' => a.checked_div(b),
+            _ => a.checked_rem(b),
+        };
+        result.expect("arithmetic on generic parameters overflows, or divides by zero")
+    }
+}
+
 /// A shape: a tuple of up to six [`Extent`]s.
 pub trait Dims: Copy + 'static {
     /// The number of axes.

@@ -44,6 +44,19 @@ mod kernels {
         S.iter().product()
     }
 
+    fn number<const N: i32>() -> i32 {
+        N
+    }
+
+    /// Sums `0..N` in `N / RUN` runs.
+    #[cutile::entry]
+    fn runs<const N: i32, const RUN: i32>(z: &mut Tensor<i32, { [4] }>) {
+        let numbers: Tile<i32, { [N] }> = iota(shape![N]);
+        let sums: Tile<i32, { [N / RUN] }> = reduce_sum(numbers.reshape(shape![N / RUN, RUN]), 1);
+        let offset = number::<{ (RUN - N) * 100 + N % 3 }>();
+        z.store(sums.reshape(z.shape()) + offset.broadcast(z.shape()));
+    }
+
     #[cutile::entry]
     fn shapes<const S: [i32; 2]>(z: &mut Tensor<i32, S>) {
         let offset = elements::<S>() + 100 * elements::<{ [3, S[0]] }>();
@@ -110,6 +123,14 @@ fn the_dead_side_of_a_branch_is_not_compiled() {
     assert!(error.contains("cannot reshape `Tile<i32, [16]>` to [4]"), "{error}");
     assert!(error.contains("generics.rs:"), "{error}");
     assert!(failure!(launch("6")).contains("not a power of two"));
+}
+
+#[test]
+fn arithmetic_on_parameters() {
+    let launch = |both| kernels::runs(zeros(&[4]).partition([4])).generics(generics(both));
+    assert_eq!(output!(launch(["8", "2"])), [1, 5, 9, 13].map(|sum| sum - 598));
+    assert_eq!(output!(launch(["16", "4"])), [6, 22, 38, 54].map(|sum| sum - 1199));
+    assert!(failure!(launch(["8", "16"])).contains("not a power of two"));
 }
 
 #[test]
