@@ -13,15 +13,14 @@ pub mod kernels {
     struct Running<const M: i32, const D: i32> {
         /// The largest score so far, before it is scaled.
         best: Tile<f32, { [M, 1] }>,
-        /// The logarithm of the weight that this score has in `total` and `sum`: from -4 to 4.
-        excess: Tile<f32, { [M, 1] }>,
-        total: Tile<f32, { [M, 1] }>,
+        /// The sum of the weights, in the four parts of [`quarter_sums`].
+        totals: Tile<f32, { [M, 4] }>,
         sum: Tile<f32, { [M, D] }>,
     }
 
     fn start<const M: i32, const D: i32>(shape: Shape<{ [M, D] }>) -> Running<M, D> {
-        let (best, zero) = (constant(f32::MIN, shape![M, 1]), constant(0.0, shape![M, 1]));
-        Running { best, excess: zero, total: zero, sum: constant(0.0, shape) }
+        let (best, totals) = (constant(f32::MIN, shape![M, 1]), constant(0.0, shape![M, 4]));
+        Running { best, totals, sum: constant(0.0, shape) }
     }
 
     /// The factor that makes a score a power of two's exponent. Its limit is for [`factor_for`].
@@ -34,14 +33,14 @@ pub mod kernels {
     ///
     /// A weight costs one `fma(score, factor, -best * factor)`. The second product is rounded, which
     /// changes all weights of a row alike, but by up to half of its last place: beyond 2^27 they could
-    /// all overflow, or all vanish. There two scores differ by at least 8 if at all, so only the best
-    /// count. A power of two that takes them to 2^30 has the same effect, and rounds nothing.
+    /// all overflow, or all vanish. There only the best scores count, and the last place of a score is
+    /// worth a factor of 256. So `scale` gives way to the power of two that keeps the product there.
     fn factor_for<const M: i32>(best: Tile<f32, { [M, 1] }>, scale: f32) -> Tile<f32, { [M, 1] }> {
         let shape = best.shape();
-        let exponent = bitcast(best) & constant(0xff_u32 << 23, shape);
-        let exact = bitcast(constant((2 * 127 + 30) << 23, shape) - exponent);
-        let (limit, scale) = (constant((1 << 27) as f32, shape), constant(scale, shape));
-        select(lt_tile(absf(best), true_div(limit, scale)), scale, exact)
+        let inverse = !bitcast::<_, u32, _>(best) & constant(0xff << 23, shape);
+        let most = inverse + constant(25 << 23, shape);
+        // Positive floats are ordered as their bits are, and `most` may be too large for a float.
+        bitcast(min_tile(most, constant(scale.to_bits(), shape)))
     }
 
     /// `a * b + c`, rounded once.
@@ -52,6 +51,13 @@ pub mod kernels {
     ) -> Tile<f32, { [M, N] }> {
         let (b, c) = (b.broadcast(a.shape()), c.broadcast(a.shape()));
         fma(a, b, c, rounding::NearestEven, ftz::Disabled)
+    }
+
+    /// A tensor core gives each of four threads every fourth pair of a row. So these sums, unlike
+    /// that of the whole row, take no shuffle.
+    fn quarter_sums<const M: i32, const N: i32>(x: Tile<f32, { [M, N] }>) -> Tile<f32, { [M, 4] }> {
+        let pairs: Tile<f32, { [M, N / 8, 4] }> = reduce_sum(x.reshape(shape![M, N / 8, 4, 2]), 3);
+        reduce_sum(pairs, 1)
     }
 
     /// Takes in more keys. Query `i` sees those up to number `last[i]` in this tile. `scale` is from
@@ -74,11 +80,12 @@ pub mod kernels {
         let factor = factor_for(best, scale);
         let shift = -(best * factor);
         let weights = exp2(mul_add(scores, factor, shift), ftz::Enabled);
-        let decay = exp2(mul_add(so_far.best, factor, shift) - so_far.excess, ftz::Enabled);
-        let total = mul_add(so_far.total, decay, reduce_sum(weights, 1));
+        // Rounded as the last step's `shift` was, so that this is 1 if the best stays the same.
+        let decay = exp2(so_far.best * factor + shift, ftz::Enabled);
+        let (decays, added) = (decay.broadcast(shape![M, 4]), quarter_sums(weights));
+        let totals = fma(so_far.totals, decays, added, rounding::NearestEven, ftz::Disabled);
         let sum = so_far.sum * decay.broadcast(shape![M, D]);
-        let excess = mul_add(best, factor, shift);
-        Running { best, excess, total, sum: mma(convert_tile(weights), values, sum) }
+        Running { best, totals, sum: mma(convert_tile(weights), values, sum) }
     }
 
     fn mean<const M: i32, const D: i32>(
@@ -122,7 +129,7 @@ pub mod kernels {
             };
             all = step(all, queries, keys, values, last.reshape(shape![M, 1]), scale);
         }
-        out.store(convert_tile(mean(all.sum, all.total).reshape(out.shape())));
+        out.store(convert_tile(mean(all.sum, reduce_sum(all.totals, 1)).reshape(out.shape())));
     }
 
     /// The attention of the heads that share a cache, over one of the grid's `z` parts of it. `q`
@@ -162,10 +169,13 @@ pub mod kernels {
             let last = constant(length % N - 1, shape![M, 1]);
             all = step(all, queries, fetch(k, whole), values, last, scale);
         }
-        let weight = all.total * exp2(-all.excess, ftz::Enabled);
+        let factor = factor_for(all.best, scale);
+        let rounding = mul_add(-all.best, factor, all.best * factor);
+        let total: Tile<f32, { [M, 1] }> = reduce_sum(all.totals, 1);
+        let weight = total * exp2(rounding, ftz::Enabled);
         let pairs: Tile<f32, { [M, 2] }> = cat(all.best, weight, 1);
         weights.store(pairs.reshape(weights.shape()));
-        parts.store(mean(all.sum, all.total).reshape(parts.shape()));
+        parts.store(mean(all.sum, total).reshape(parts.shape()));
     }
 
     /// Joins the `P` parts of each head.
