@@ -1,6 +1,7 @@
 // The order of the passes.
 #include "backend/Passes.h"
 #include "backend/emit/Machine.h"
+#include "backend/idioms/LongFunctions.h"
 #include "backend/launch/Launch.h"
 #include "backend/loops/Loops.h"
 #include "ir/Debug.h"
@@ -45,7 +46,8 @@ StringMap<std::function<void(Module &)>> modulePasses(const Options &options) {
 }
 
 // In these, `rutile-repeat(a, b)` runs `a`, and if that changes anything `b` and both again.
-// `rutile-variants(a)` runs `a` on variants alone. `rutile-simplify` is LLVM's pipeline for a
+// `rutile-variants(a)` runs `a` on variants alone, and `rutile-long-functions(a)` on functions
+// with very many checks. `rutile-simplify` is LLVM's pipeline for a
 // function.
 
 /// After each round of inlining, more of a kernel is in the function that has its contract.
@@ -66,10 +68,11 @@ constexpr StringLiteral afterSimplification = R"(
     rutile-count-strides, rutile-repeat(rutile-select-elements, rutile-simplify),
     rutile-repeat(rutile-convert-switches, early-cse, instcombine<no-verify-fixpoint>, simplifycfg)),
   globaldce,
+  rutile-split-long-functions,
   rutile-make-variants,
   function(
     rutile-variants(
-      rutile-limit-sizes, rutile-repeat(rutile-index-pointers, adce, instcombine<no-verify-fixpoint>),
+      sroa, rutile-limit-sizes, rutile-repeat(rutile-index-pointers, adce, instcombine<no-verify-fixpoint>),
       loop-simplify, rutile-repeat(rutile-prove-no-wrap, rutile-simplify, loop-simplify))),
   rutile-fork-variants, function(rutile-variants(rutile-prove-checks)), rutile-join-variants,
   function(
@@ -157,11 +160,12 @@ bool parseFunctionPass(PassBuilder &builder, StringRef name, FunctionPassManager
   } else if (name == "rutile-simplify") {
     passes.addPass(builder.buildFunctionSimplificationPipeline(OptimizationLevel::O3,
                                                                ThinOrFullLTOPhase::None));
-  } else if (name == "rutile-variants" && !inner.empty()) {
-    passes.addPass(
-        Pass([own = parse(inner)](Function &function, FunctionAnalysisManager &analyses) mutable {
-          return isVariant(function) && !own.run(function, analyses).areAllPreserved();
-        }));
+  } else if ((name == "rutile-variants" || name == "rutile-long-functions") && !inner.empty()) {
+    passes.addPass(Pass([own = parse(inner), forVariants = name == "rutile-variants"](
+                            Function &function, FunctionAnalysisManager &analyses) mutable {
+      return (forVariants ? isVariant(function) : hasTooManyChecks(function)) &&
+             !own.run(function, analyses).areAllPreserved();
+    }));
   } else if (name == "rutile-repeat" && inner.size() > 1) {
     passes.addPass(Pass([first = parse(inner.front()), rest = parse(inner.drop_front())](
                             Function &function, FunctionAnalysisManager &analyses) mutable {

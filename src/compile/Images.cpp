@@ -1,6 +1,7 @@
 #include "compile/Images.h"
 
 #include "backend/Backend.h"
+#include "backend/idioms/LongFunctions.h"
 #include "backend/launch/Variants.h"
 #include "build/Cache.h"
 #include "bundle/Bundle.h"
@@ -54,10 +55,13 @@ llvm::Error checkPtxVersion(Module &module, target::PtxVersion most) {
 
 /// ptxas takes a kernel and its callees as one, with memory that grows faster than their size: the
 /// `regex` crate needs over 15 GB that way, and 3 GB function by function. That way makes calls
-/// dearer, so it is only for kernels whose callees have more instructions than this.
+/// dearer, so it is only for kernels whose callees have more instructions than this, or are the
+/// parts of a long function.
 constexpr size_t mostCalledInstructions = 60'000;
 
 bool callsVeryMuch(Module &module) {
+  if (any_of(module, backend::isPart))
+    return true;
   if (module.getInstructionCount() <= mostCalledInstructions)
     return false;
   Calls calls(module);

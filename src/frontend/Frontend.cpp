@@ -55,6 +55,9 @@ Error legalise(Module &module, ArrayRef<std::string> inputs, const Options &opti
   stripExclusiveAccess(module);
   stage("retargeted");
 
+  if (!isForDebugger(module))
+    cantFail(backend::runPasses(module, "function(rutile-long-functions(sroa,instsimplify)),"
+                                        "rutile-split-long-functions"));
   fold(module);
   placeSharedParameters(module);
   if (Error failure = checkHostStatics(module, inputs))

@@ -15,6 +15,7 @@
 
 #include "backend/Passes.h"
 #include "backend/checks/Checks.h"
+#include "backend/idioms/LongFunctions.h"
 #include "backend/indices/Addresses.h"
 #include "ir/Calls.h"
 #include "ir/KernelContract.h"
@@ -134,9 +135,11 @@ void makeVariants(Module &module) {
       sized.insert_range(usersOf(variable));
   for (Function *kernel : SmallVector<Function *>(make_pointer_range(module)))
     if (isKernel(*kernel) && !kernel->isDeclaration() && !isVariant(*kernel) &&
-        !sized.contains(kernel) && kernel->getInstructionCount() <= maxInstructions &&
-        !isSpecial(*kernel) && wouldGain(*kernel))
-      copyAsVariant(*kernel);
+        !sized.contains(kernel) && !isSpecial(*kernel)) {
+      Function &variant = copyAsVariant(*kernel);
+      if (!rejoinParts(variant, maxInstructions) || isSpecial(variant) || !wouldGain(variant))
+        variant.eraseFromParent();
+    }
 }
 
 void forkVariants(Module &module) {
@@ -150,6 +153,9 @@ void joinVariants(Module &module) {
   for (Function *variant : variantsIn(module))
     if (!variant->hasFnAttribute(cautiousAttribute) &&
         programOf(*variant) == programOf(*module.getFunction(symbolOf(*variant, 1))))
+      variant->eraseFromParent();
+  for (Function *variant : variantsIn(module))
+    if (isTooLongAgain(*variant))
       variant->eraseFromParent();
 }
 
