@@ -266,22 +266,29 @@ impl<T: Words> WarpShuffle for T {}
 
 /// Ways to combine two values.
 pub mod ops {
+    use crate::warp::*;
+
     /// An associative and commutative operation.
     pub trait ReduceOp<T> {
         /// The value that changes nothing.
         fn identity() -> T;
         /// Both as one.
         fn combine(a: T, b: T) -> T;
+        /// The `redux.sync` that reduces a warp by this operation, if there is one.
+        #[doc(hidden)]
+        const REDUX: Option<fn(u32, T) -> T> = None;
     }
 
     macro_rules! operations {
-        ($($what:literal $name:ident: $($($type:ident)* => $identity:expr, $combine:path;)*.)*) => {$(
+        ($($what:literal $name:ident: $($($type:ident $(= $redux:expr)?),* => $identity:expr, $combine:path;)*.)*) => {$(
             #[doc = $what]
             #[derive(Clone, Copy, Debug)]
             pub struct $name;
             $($(const _: () = {
                 type T = $type;
                 impl ReduceOp<T> for $name {
+                    $(const REDUX: Option<fn(u32, T) -> T> = Some($redux);)?
+
                     #[inline(always)]
                     fn identity() -> T {
                         $identity
@@ -298,12 +305,20 @@ pub mod ops {
 
     operations! {
         "The sum, which wraps." Sum:
-            u32 i32 u64 i64 => 0, T::wrapping_add; f32 f64 => 0.0, core::ops::Add::add;.
-        "The least." Min: u32 i32 u64 i64 => T::MAX, T::min; f32 f64 => T::INFINITY, T::min;.
-        "The greatest." Max: u32 i32 u64 i64 => T::MIN, T::max; f32 f64 => T::NEG_INFINITY, T::max;.
-        "The bits that all have." BitAnd: u32 u64 => T::MAX, core::ops::BitAnd::bitand;.
-        "The bits that any has." BitOr: u32 u64 => 0, core::ops::BitOr::bitor;.
-        "The bits that an odd number have." BitXor: u32 u64 => 0, core::ops::BitXor::bitxor;.
+            u32 = redux_sync_add, i32 = |mask, x| redux_sync_add(mask, x as u32) as i32, u64, i64
+                => 0, T::wrapping_add;
+            f32, f64 => 0.0, core::ops::Add::add;.
+        "The least." Min:
+            u32 = redux_sync_min_u32, i32 = redux_sync_min_i32, u64, i64 => T::MAX, T::min;
+            f32, f64 => T::INFINITY, T::min;.
+        "The greatest." Max:
+            u32 = redux_sync_max_u32, i32 = redux_sync_max_i32, u64, i64 => T::MIN, T::max;
+            f32, f64 => T::NEG_INFINITY, T::max;.
+        "The bits that all have." BitAnd:
+            u32 = redux_sync_and, u64 => T::MAX, core::ops::BitAnd::bitand;.
+        "The bits that any has." BitOr: u32 = redux_sync_or, u64 => 0, core::ops::BitOr::bitor;.
+        "The bits that an odd number have." BitXor:
+            u32 = redux_sync_xor, u64 => 0, core::ops::BitXor::bitxor;.
     }
 }
 
@@ -313,7 +328,11 @@ pub fn warp_reduce<T: WarpShuffle, Op: ReduceOp<T>, const N: u32>(
     tile: &WarpTile<N>,
     value: T,
 ) -> T {
-    lanes::reduce(tile.mask(), (0..N.ilog2()).map(|step| 1 << step), value, Op::combine)
+    match Op::REDUX {
+        // Smaller tiles would take turns at it.
+        Some(redux) if N == 32 && crate::target::sm() >= 80 => redux(ALL_LANES, value),
+        _ => lanes::reduce(tile.mask(), (0..N.ilog2()).map(|step| 1 << step), value, Op::combine),
+    }
 }
 
 /// The values of the tile's threads up to and including this one as one, bar those that have ended.

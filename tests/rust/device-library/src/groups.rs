@@ -85,6 +85,38 @@ fn tiles_of_a_warp() {
 }
 
 #[test]
+fn a_whole_warp_reduces_words() {
+    fn word(i: u32) -> u32 {
+        (i + 1).wrapping_mul(0x9e37_79b9) | 0x110
+    }
+    let found = on_threads(64, |i| {
+        let (warp, own) = (&this_thread_block().tiled_partition::<32>(), word(i));
+        let unsigned = [
+            warp_reduce::<_, Min, _>(warp, own),
+            warp_reduce::<_, Max, _>(warp, own),
+            warp_reduce::<_, BitAnd, _>(warp, own),
+            warp_reduce::<_, BitOr, _>(warp, own & !0x1001),
+            warp_reduce::<_, BitXor, _>(warp, own),
+        ];
+        let signed = [
+            warp_reduce::<_, Min, _>(warp, own as i32),
+            warp_reduce::<_, Max, _>(warp, own as i32),
+            warp_reduce::<_, Sum, _>(warp, own as i32),
+        ];
+        (unsigned, signed)
+    });
+    for (i, found) in (0u32..).zip(found) {
+        let words = (0..32).map(|lane| word(i / 32 * 32 + lane));
+        let unsigned: [fn(u32, u32) -> u32; 5] =
+            [u32::min, u32::max, |a, b| a & b, |a, b| (a | b) & !0x1001, |a, b| a ^ b];
+        let unsigned = unsigned.map(|op| words.clone().reduce(op).unwrap());
+        let signed = [i32::min, i32::max, i32::wrapping_add]
+            .map(|op| words.clone().map(|word| word as i32).reduce(op).unwrap());
+        assert_eq!(found, (unsigned, signed));
+    }
+}
+
+#[test]
 fn coalesced_threads_have_ranks() {
     let found = on_threads(32, |lane| {
         if lane % 3 != 1 {
