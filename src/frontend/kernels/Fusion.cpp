@@ -6,7 +6,8 @@
 // the workspace's or the kernel's own crate's. `--fmad` covers all of the workspace's code.
 //
 // Other crates may count on each rounding, as libm does, and are never touched. Code of std and of
-// our crates, such as `<f32 as Mul>::mul`, counts as the code that called it. rustc has inlined
+// our crates, such as `<f32 as Mul>::mul`, counts as the code that called it. A closure of
+// the workspace's is covered even if another crate's generic code calls it. rustc has inlined
 // much already, so whose code an instruction is comes from its source location.
 //
 // A helper may serve a kernel that asks and one that does not, and std's operators serve the
@@ -27,6 +28,8 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+
+#include <map>
 
 using namespace llvm;
 
@@ -63,13 +66,8 @@ void findAskers(Function &marker, MapVector<StringRef, Functions> &askers) {
   }
 }
 
-/// The functions in which, or under which, something could fuse.
-Functions withArithmetic(Module &module) {
-  Functions found;
-  for (Function &function : module)
-    if (any_of(instructions(function), isProductOrSum) ||
-        any_of(instructions(function), isTileOperation))
-      found.insert(&function);
+/// `found`, and the functions that name one of them, however indirectly.
+Functions withUsers(Functions found) {
   for (size_t i = 0; i < found.size(); ++i)
     for (User *user : found[i]->users())
       if (auto *instruction = dyn_cast<Instruction>(user))
@@ -77,10 +75,25 @@ Functions withArithmetic(Module &module) {
   return found;
 }
 
+/// The functions in which, or under which, something could fuse.
+Functions withArithmetic(Module &module) {
+  Functions found;
+  for (Function &function : module)
+    if (any_of(instructions(function), isProductOrSum) ||
+        any_of(instructions(function), isTileOperation))
+      found.insert(&function);
+  return withUsers(found);
+}
+
 class Fuser {
 public:
   Fuser(Module &module, StringSet<> crates)
-      : crates(std::move(crates)), arithmetic(withArithmetic(module)) {}
+      : crates(std::move(crates)), arithmetic(withArithmetic(module)) {
+    for (Function *function : arithmetic)
+      if (isAllowed(*function))
+        leadingBack.insert(function);
+    leadingBack = withUsers(leadingBack);
+  }
 
   bool isAllowed(const Function &function) const {
     const DISubprogram *source = function.getSubprogram();
@@ -90,29 +103,36 @@ public:
   /// Changes `roots` themselves, and copies of what they reach.
   void fuse(ArrayRef<Function *> roots) {
     for (Function *root : roots)
-      versions[root] = root;
-    SmallVector<Function *> pending(roots);
-    while (!pending.empty())
-      for (Instruction &instruction : instructions(*pending.pop_back_val()))
-        if (StringRef author = authorOf(instruction); author.empty() || crates.contains(author))
-          fuse(instruction, pending);
+      pending.emplace_back(versions[{root, true}] = root, true);
+    while (!pending.empty()) {
+      auto [function, callerFuses] = pending.pop_back_val();
+      for (Instruction &instruction : instructions(*function)) {
+        StringRef author = authorOf(instruction);
+        visit(instruction, author.empty() ? callerFuses : crates.contains(author));
+      }
+    }
   }
 
 private:
-  void fuse(Instruction &instruction, SmallVectorImpl<Function *> &pending) {
-    if (isProductOrSum(instruction))
+  void visit(Instruction &instruction, bool fuses) {
+    if (fuses && isProductOrSum(instruction))
       instruction.setHasAllowContract(true);
-    if (isTileOperation(instruction))
+    if (fuses && isTileOperation(instruction))
       cast<CallInst>(instruction)
           .addFnAttr(Attribute::get(instruction.getContext(), tile::entry::fmadAttribute));
     for (Use &operand : instruction.operands()) {
       auto *callee = dyn_cast<Function>(operand);
-      if (!callee || !arithmetic.contains(callee) || !isFollowed(*callee))
+      // std's precompiled functions are as they are on the host.
+      if (!callee || !arithmetic.contains(callee) || !callee->hasFnAttribute(devicePassAttribute) ||
+          !callee->getSubprogram())
         continue;
-      Function *&version = versions[callee];
+      bool passesOn = isAllowed(*callee) || (fuses && isLibrarys(*callee->getSubprogram()));
+      if (!passesOn && !leadingBack.contains(callee))
+        continue;
+      Function *&version = versions[{callee, passesOn}];
       if (!version) {
         ValueToValueMapTy copies;
-        version = pending.emplace_back(CloneFunction(callee, copies));
+        version = pending.emplace_back(CloneFunction(callee, copies), passesOn).first;
         version->setName(callee->getName() + ".rutile.fmad");
         version->setLinkage(GlobalValue::InternalLinkage);
       }
@@ -120,16 +140,14 @@ private:
     }
   }
 
-  /// std's precompiled functions are as they are on the host.
-  bool isFollowed(const Function &callee) const {
-    const DISubprogram *source = callee.getSubprogram();
-    return callee.hasFnAttribute(devicePassAttribute) && source &&
-           (isLibrarys(*source) || isAllowed(callee));
-  }
-
   StringSet<> crates;
   Functions arithmetic;
-  DenseMap<Function *, Function *> versions;
+  /// Those of them that lead to a function of `crates`.
+  Functions leadingBack;
+  /// A function, and whether std's code in it may fuse.
+  using Version = std::pair<Function *, bool>;
+  std::map<Version, Function *> versions;
+  SmallVector<Version> pending;
 };
 
 } // namespace

@@ -9,13 +9,15 @@ fn difference<T: Copy + Mul<Output = T> + Sub<Output = T>>(a: T, b: T, product: 
     a * b - product
 }
 
-/// The first two are the workspace's code, and the others that of crates from the registry.
-fn results([a, b, product]: [f64; 3]) -> [f64; 5] {
+/// The first three are the workspace's code, and the others that of crates from the registry.
+fn results([a, b, product]: [f64; 3]) -> [f64; 6] {
     // Equal products would become one, which could then not fuse.
-    let [c, d] = std::hint::black_box([a, b]);
+    let [c, d, e] = std::hint::black_box([a, b, a]);
     [
         difference(a, b, product),
         [(-product, 1.0), (a, b)].iter().map(|(x, y)| x * y).sum(),
+        // The closure is called by the other crate.
+        [e].iter().map(|e| Complex::new(e * b - product, 0.0)).sum::<Complex<f64>>().re,
         (Complex::new(c, product) * Complex::new(d, 1.0)).re,
         glam::DVec2::new(c, product).perp_dot(glam::DVec2::new(1.0, d)),
         libm::hypot(a, 0.3) + libm::log(b),
@@ -27,13 +29,13 @@ mod kernels {
     use cuda_device::{DisjointSlice, kernel};
 
     #[kernel]
-    pub fn rounded(input: &[[f64; 3]], mut output: DisjointSlice<[f64; 5]>) {
+    pub fn rounded(input: &[[f64; 3]], mut output: DisjointSlice<[f64; 6]>) {
         let (out, i) = output.get_mut_indexed().unwrap();
         *out = super::results(input[i.get()]);
     }
 
     #[kernel(fmad)]
-    pub fn fused(input: &[[f64; 3]], mut output: DisjointSlice<[f64; 5]>) {
+    pub fn fused(input: &[[f64; 3]], mut output: DisjointSlice<[f64; 6]>) {
         let (out, i) = output.get_mut_indexed().unwrap();
         *out = super::results(input[i.get()]);
     }
@@ -57,7 +59,7 @@ fn only_the_workspaces_code_fuses_and_only_in_the_kernel_that_asks() {
     for (i, &[a, b, product]) in inputs.iter().enumerate() {
         let mut wanted = results([a, b, product]);
         assert_eq!(rounded[i], wanted);
-        wanted[..2].fill(a.mul_add(b, -product));
+        wanted[..3].fill(a.mul_add(b, -product));
         assert_eq!(fused[i], wanted);
     }
     assert!(fused.iter().any(|results| results[0] != 0.0));
