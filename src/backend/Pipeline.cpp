@@ -78,7 +78,7 @@ constexpr StringLiteral afterSimplification = R"(
   function(
     rutile-variants(
       rutile-simplify, loop-simplify, rutile-repeat(rutile-speculate-loads, simplifycfg, loop-simplify)),
-    loop-simplify, rutile-narrow-indices, adce, early-cse,
+    rutile-narrow-casts, loop-simplify, rutile-narrow-indices, adce, early-cse,
     rutile-variants(rutile-divide-by-reciprocals),
     instcombine<no-verify-fixpoint>, simplifycfg, loop-simplify, lcssa, loop-mssa(licm)),
   rutile-coarsen,
@@ -92,7 +92,8 @@ constexpr StringLiteral beforeUnrolling = R"(
 
 constexpr StringLiteral scheduling = R"(
   function(
-    rutile-fold-offsets, early-cse, rutile-raise-loads, rutile-align-slices, rutile-expand-copies,
+    rutile-fold-offsets, early-cse, rutile-raise-loads, rutile-sink-stores,
+    rutile-align-slices, rutile-expand-copies,
     rutile-share-loads, adce, rutile-merge-checks, adce, rutile-merge-exits, simplifycfg, rutile-align-slices,
     rutile-branch-for-switches, rutile-guard-divisions, rutile-align-barriers,
     rutile-widen-loads, rutile-overlap-loads, rutile-promote-integers, adce, rutile-pin-instructions),

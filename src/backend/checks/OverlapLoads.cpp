@@ -113,6 +113,25 @@ Value *loadIf(IRBuilder<> &builder, Value *condition, Value *base, int64_t offse
       builder.CreateTrunc(word, builder.getIntNTy(bits), "", /*IsNUW=*/true), type);
 }
 
+/// ptxas may still move a load behind the check, unless both sides of that need it. The way to a
+/// panic often has a copy of the load, from MergeChecks.cpp.
+void shareWithPanic(LoadInst &load, Value &early, const Check &check) {
+  auto sumOf = [](LoadInst &one) {
+    return LinearSum::of(one.getPointerOperand(), one.getDataLayout());
+  };
+  SmallVector<BasicBlock *> blocks{check.fail()};
+  while (!blocks.empty()) {
+    BasicBlock *block = blocks.pop_back_val();
+    if (!block->getSinglePredecessor())
+      continue;
+    append_range(blocks, successors(block));
+    for (Instruction &instruction : make_early_inc_range(*block))
+      if (LoadInst *copy = asReadOnlyLoad(instruction);
+          copy && copy->getType() == load.getType() && sumOf(*copy).distanceFrom(sumOf(load)) == 0)
+        replaceAndErase(*copy, &early);
+  }
+}
+
 void startEarly(Group &group, const Check &check) {
   auto [lowest, start] = *min_element(group.loads, less_second());
   int64_t bytes = 0;
@@ -127,8 +146,11 @@ void startEarly(Group &group, const Check &check) {
   Value *isInside = areInside(builder, address, bytes, *sliceOf(address));
   Value *base =
       builder.CreateAddrSpaceCast(address, builder.getPtrTy(NVPTXAS::ADDRESS_SPACE_GLOBAL));
-  for (auto [load, distance] : group.loads)
-    replaceAndErase(*load, loadIf(builder, isInside, base, distance - start, load->getType()));
+  for (auto [load, distance] : group.loads) {
+    Value *early = loadIf(builder, isInside, base, distance - start, load->getType());
+    shareWithPanic(*load, *early, check);
+    replaceAndErase(*load, early);
+  }
 }
 
 } // namespace

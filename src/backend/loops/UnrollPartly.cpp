@@ -8,13 +8,14 @@
 // exits are all checks. Each copy keeps its checks, in their order; MergeChecks.cpp then joins
 // them.
 //
-// LLVM unrolls a loop over 100 bytes by five, which no wide load fits. It gets a power of two.
+// LLVM unrolls a loop over 100 bytes by five, which no wide load fits. It gets a power of two. A
+// loop that fills a row gets what makes its stores 16 bytes wide, whatever branches it has.
 //
 // LLVM does not unroll a loop whose count takes a few instructions to work out, as that of a window
 // which is cut at an edge does. With loads in the loop, that is worth it.
 //
-// A long body whose count differs from thread to thread stays rolled. A warp would run the unrolled
-// loop for some of its threads, and then the loop for the remainder for the others.
+// A long or branching body whose count differs from thread to thread stays rolled. A warp would run
+// the unrolled loop for some of its threads, and then the loop for the remainder for the others.
 //
 // The pass only chooses factors for innermost loops, and LLVM's unroller keeps the order of all
 // that the iterations do:
@@ -37,13 +38,15 @@
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 #include <llvm/Transforms/Utils/UnrollLoop.h>
 
+#include <numeric>
+
 using namespace llvm;
 
 namespace rutile::backend {
 namespace {
 
 /// The instructions of an unrolled body. A longer one hides its own latency.
-constexpr size_t maxUnrolled = 280, maxDivergentBody = 48;
+constexpr size_t maxUnrolled = 280, maxWithStores = 1200, maxDivergentBody = 48;
 constexpr unsigned maxFactor = 8;
 
 unsigned factorFor(const Loop &loop) {
@@ -62,6 +65,16 @@ unsigned factorFor(const Loop &loop) {
                                                                                : factor;
 }
 
+/// By how many bytes an access moves on in its slice in each iteration; 0 if that is not known.
+uint64_t stepInSlice(Instruction &access, const Loop &loop, ScalarEvolution &evolution) {
+  Value *pointer = getLoadStorePointerOperand(&access);
+  auto *address = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(pointer));
+  auto *step = address && address->getLoop() == &loop && sliceOf(pointer)
+                   ? dyn_cast<SCEVConstant>(address->getStepRecurrence(evolution))
+                   : nullptr;
+  return step ? step->getAPInt().getLimitedValue() : 0;
+}
+
 unsigned factorForWidth(const Loop &loop, ScalarEvolution &evolution) {
   unsigned trips = evolution.getSmallConstantTripCount(&loop);
   if (trips == 0 || !loop.isInnermost() || !loop.getExitingBlock() ||
@@ -70,12 +83,8 @@ unsigned factorForWidth(const Loop &loop, ScalarEvolution &evolution) {
   uint64_t factor = 1;
   for (BasicBlock *block : loop.blocks()) {
     for (Instruction &load : make_filter_range(*block, IsaPred<LoadInst>)) {
-      auto *address = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(load.getOperand(0)));
-      auto *step = address && address->getLoop() == &loop
-                       ? dyn_cast<SCEVConstant>(address->getStepRecurrence(evolution))
-                       : nullptr;
       uint64_t bytes = accessBytes(load);
-      if (step && step->getAPInt() == bytes && sliceOf(load.getOperand(0)))
+      if (stepInSlice(load, loop, evolution) == bytes)
         factor = std::max(factor, bit_floor(widestAccess / bytes));
     }
   }
@@ -83,6 +92,36 @@ unsigned factorForWidth(const Loop &loop, ScalarEvolution &evolution) {
     factor /= 2;
   // With a short body, LLVM goes further by itself.
   return isPowerOf2_32(trips) || canBeCopied(loop, maxUnrolled / trips) ? 1 : factor;
+}
+
+/// A narrow store costs far more than a narrow load, which the cache serves.
+unsigned factorForStores(const Loop &loop, ScalarEvolution &evolution) {
+  if (!loop.isInnermost() || !loop.getLoopLatch() ||
+      hasUnrollTransformation(&loop) != TM_Unspecified)
+    return 1;
+  uint64_t factor = 1;
+  for (BasicBlock *block : loop.blocks())
+    for (Instruction &store : make_filter_range(*block, IsaPred<StoreInst>))
+      if (uint64_t step = stepInSlice(store, loop, evolution); step != 0 && step < widestAccess)
+        factor = std::max(factor, widestAccess / std::gcd(step, widestAccess));
+  unsigned trips = evolution.getSmallConstantTripCount(&loop, loop.getLoopLatch());
+  while (factor > 1 && (trips % factor != 0 || !canBeCopied(loop, maxWithStores / factor)))
+    factor /= 2;
+  return trips != 0 && (loop.getNumBlocks() > 1 || !canBeCopied(loop, maxUnrolled / factor))
+             ? factor
+             : 1;
+}
+
+/// For `(thread..1024).step_by(256)`, whose count follows from the range of `thread`.
+unsigned factorForKnownCount(const Loop &loop, ScalarEvolution &evolution) {
+  unsigned most = evolution.getSmallConstantMaxTripCount(&loop);
+  const SCEV *rounds = evolution.getBackedgeTakenCount(&loop);
+  return most > 1 && most <= maxFactor && !isa<SCEVCouldNotCompute, SCEVConstant>(rounds) &&
+                 evolution.getUnsignedRangeMin(rounds).uge(most - 2) && loop.isInnermost() &&
+                 hasUnrollTransformation(&loop) == TM_Unspecified &&
+                 canBeCopied(loop, maxUnrolled / most)
+             ? most
+             : 1;
 }
 
 unsigned factorForCostlyCount(Loop &loop, ScalarEvolution &evolution,
@@ -108,6 +147,13 @@ unsigned factorForCostlyCount(Loop &loop, ScalarEvolution &evolution,
              : 1;
 }
 
+/// Whether threads take different ways through the body.
+bool partsThreads(const Loop &loop, UniformityInfo &uniformity) {
+  return any_of(loop.blocks(), [&](BasicBlock *block) {
+    return !loop.isLoopExiting(block) && uniformity.hasDivergentTerminator(*block);
+  });
+}
+
 } // namespace
 
 bool unrollPartly(Function &function, FunctionAnalysisManager &analyses) {
@@ -115,7 +161,8 @@ bool unrollPartly(Function &function, FunctionAnalysisManager &analyses) {
   bool changed = false;
   auto &uniformity = analyses.getResult<UniformityInfoAnalysis>(function);
   for (Loop *loop : loops.getLoopsInPreorder()) {
-    if (loop->isInnermost() && loop->getLoopLatch() && !canBeCopied(*loop, maxDivergentBody) &&
+    if (loop->isInnermost() && loop->getLoopLatch() &&
+        (!canBeCopied(*loop, maxDivergentBody) || partsThreads(*loop, uniformity)) &&
         hasUnrollTransformation(loop) == TM_Unspecified &&
         uniformity.hasDivergentTerminator(*loop->getLoopLatch())) {
       loop->setLoopAlreadyUnrolled();
@@ -126,13 +173,14 @@ bool unrollPartly(Function &function, FunctionAnalysisManager &analyses) {
     auto &evolution = analyses.getResult<ScalarEvolutionAnalysis>(function);
     auto &costs = analyses.getResult<TargetIRAnalysis>(function);
     unsigned forWindow = factorForCostlyCount(*loop, evolution, costs);
-    UnrollLoopOptions options{
-        .Count = std::max({factorFor(*loop), factorForWidth(*loop, evolution), forWindow}),
-        .Runtime = true,
-        // A window is short, so much of it is in the remainder.
-        .UnrollRemainder = forWindow > 1,
-        .SCEVExpansionBudget = 16,
-        .RuntimeUnrollMultiExit = true};
+    UnrollLoopOptions options{.Count = std::max({factorFor(*loop), factorForWidth(*loop, evolution),
+                                                 factorForStores(*loop, evolution),
+                                                 factorForKnownCount(*loop, evolution), forWindow}),
+                              .Runtime = true,
+                              // A window is short, so much of it is in the remainder.
+                              .UnrollRemainder = forWindow > 1,
+                              .SCEVExpansionBudget = 16,
+                              .RuntimeUnrollMultiExit = true};
     Loop *remainder = nullptr;
     if (options.Count == 1)
       continue;

@@ -109,14 +109,18 @@ bool keepConversionNarrow(Instruction &instruction) {
 /// past it too. Such exits share a block that sets them, in which one is opaque so that the block
 /// stays.
 bool pinExitValues(BasicBlock &block) {
-  constexpr size_t leastConstants = 4;
+  constexpr unsigned leastWords = 4;
+  auto constantWords = [](Value *value) -> unsigned {
+    return isa<ConstantInt, ConstantFP>(value)
+               ? divideCeil(value->getType()->getScalarSizeInBits(), 32)
+               : 0;
+  };
   std::map<SmallVector<Value *>, SetVector<BasicBlock *>> exits;
   for (BasicBlock *from : predecessors(&block)) {
     SmallVector<Value *> values;
     for (PHINode &phi : block.phis())
       values.push_back(phi.getIncomingValueForBlock(from));
-    if (succ_size(from) > 1 &&
-        size_t(count_if(values, IsaPred<ConstantInt, ConstantFP>)) >= leastConstants)
+    if (succ_size(from) > 1 && sum_of(map_range(values, constantWords)) >= leastWords)
       exits[values].insert(from);
   }
   bool changed = false;

@@ -88,7 +88,9 @@ impl Generator {
 
     fn access(&mut self) -> String {
         let (at, p) = (self.index(), self.name());
-        match self.below(if self.is_short { 17 } else { 28 }) {
+        match self.below(if self.is_short { 17 } else { 30 }) {
+            28 if self.has_row => self.fill(&at),
+            28 | 29 => self.float_index(),
             9 | 10 if !self.has_row => format!("h = mix(h, x[{}]);", self.near("i")),
             16 | 24 => self.choice(&at),
             17..=19 | 25 => self.chain(&at),
@@ -125,6 +127,32 @@ impl Generator {
             14 => format!("assert!({at} != x.len(), \"{{h}} {{:?}}\", z.first());"),
             _ => format!("h = mix(h, y[{at}].into());"),
         }
+    }
+
+    /// Stores to neighbouring elements, with checks, branches and loads between them.
+    fn fill(&mut self, at: &str) -> String {
+        let (count, start) = (self.one_of("4 6 8 16"), self.one_of("0 0 1 n"));
+        let between = self.pick(&[
+            "h = mix(h, x[AT.wrapping_add(k)]);",
+            "if h & 4 == 0 { h ^= x[AT]; } h = mix(h, 1);",
+            "h = mix(h, z[h as usize % 4]);",
+            "if h & 0x1c == 0 { break; } h = mix(h, x[AT]);",
+            "h = mix(h, x[AT]); assert!(h & 0xfc != 0, \"{:?}\", z.first());",
+        ]);
+        format!("for k in 0..{count}usize {{ {} z[{start} + k] = h; }}", between.replace("AT", at))
+    }
+
+    /// An index that is converted from a float, which may be negative, huge or NaN.
+    fn float_index(&mut self) -> String {
+        let (float, number) = (self.one_of("f32 f32 f64"), self.term("i32"));
+        let scale = self.one_of("0.75 1.5 -1.0 4294967296.0 (0.0/0.0)");
+        let access = self.pick(&[
+            "x[p]",
+            "x[p.min(x.len().wrapping_sub(1))]",
+            "if p < 9 { x[p + 1] } else { 3 }",
+            "x.get(p).map_or((p >> 32) as u32, |&v| v)",
+        ]);
+        format!("let p = ({number} as {float} * {scale}) as usize; h = mix(h, {access});")
     }
 
     /// A chain of iterators from `at` on.
