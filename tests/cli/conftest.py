@@ -78,7 +78,7 @@ def outside():
     lock = os.open(folder, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
     target = BUILD / "tests/target with space"
-    for old in [*target.glob("*/deps/rutile/cache"), *folder.iterdir()]:
+    for old in [*target.glob("**/rutile/cache"), *folder.iterdir()]:
         shutil.rmtree(old) if old.is_dir() else old.unlink()
     subprocess.run(
         ["cmake", "--install", BUILD, "--prefix", folder / "first"], check=True, capture_output=True

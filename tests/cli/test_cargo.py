@@ -84,9 +84,9 @@ def test_a_pruned_target_folder_is_mended(project):
     project.write("pruned/src/lib.rs", "pub fn add(a: f32, b: f32) -> f32 { a + b }")
     project.replace("src/main.rs", "a[i] + b[i]", "pruned::add(a[i], b[i])")
     project.rutile("build")
-    deps = project.target / "debug/deps"
+    folders = project.target.glob("debug/**/*.rutile")
     # Swatinem/rust-cache keeps what is named after a package, up to its last hyphen.
-    [folder] = [path for path in deps.glob("*.rutile") if path.name.rsplit("-", 1)[0] == "pruned"]
+    [folder] = [path for path in folders if path.name.rsplit("-", 1)[0] == "pruned"]
     for lost in "*.bc", "*.rmeta", "*.inputs", None:
         next(folder.glob(lost)).unlink() if lost else shutil.rmtree(folder)
         result = project.rutile("run")

@@ -238,7 +238,10 @@ def test_builds_are_reproducible_in_parallel_and_after_an_interruption(project):
     first = bundle()
     moved = project.folder.with_name("somewhere else")
     project.folder = project.folder.rename(moved)
-    shutil.rmtree(project.target / "debug/deps/rutile/cache")
+    caches = list(project.target.glob("debug/**/rutile/cache"))
+    assert caches
+    for cache in caches:
+        shutil.rmtree(cache)
     (moved / "src/main.rs").touch()
     assert "Compiling" in project.rutile("build", "--bin", project.name).stderr
     assert bundle() == first and b".entry add(" in first

@@ -12,7 +12,7 @@ def rows(project) -> list[tuple[str, str, str, str, str]]:
     """Each public row's module, name, parameters, and the target that its documentation gives."""
     project.rutile("build")
     macros, half = (
-        max(project.target.glob(f"debug/deps/lib{name}"), key=lambda path: path.stat().st_mtime)
+        max(project.target.glob(f"debug/**/lib{name}"), key=lambda path: path.stat().st_mtime)
         for name in ["cuda_macros-*.so", "half-*.rmeta"]
     )
     expanded = project.run(

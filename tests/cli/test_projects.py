@@ -11,7 +11,7 @@ SUM = "= [11.0, 22.0, 33.0]"
 def images(project):
     """An image that is made again is a new file."""
     return {
-        path.name: path.stat().st_ino for path in project.target.glob("debug/deps/rutile/cache/*/*")
+        path.name: path.stat().st_ino for path in project.target.glob("debug/**/rutile/cache/*/*")
     }
 
 
