@@ -190,7 +190,7 @@ bool isPanic(const Value *value) {
 }
 
 bool panicReadsMemory(const BasicBlock *block) {
-  return any_of(depth_first(block), [](const BasicBlock *part) {
+  return any_of(to_vector(depth_first(block)), [](const BasicBlock *part) {
     return any_of(*part, [](const Instruction &instruction) {
       auto *call = dyn_cast<CallInst>(&instruction);
       // A plain panic reads only its text.

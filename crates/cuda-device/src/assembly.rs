@@ -59,10 +59,10 @@ impl<'a> Assembly<'a> {
         // SAFETY: it only describes an operand.
         #[cfg(rutile_device)]
         let link = unsafe {
-            call_compiler!(
+            call_compiler! {
                 "__rutile_operand",
                 operand(last: usize, role: u32, letter: u32, count: usize, address: *const ()) -> usize
-            )
+            }
         };
         Self(link, PhantomData)
     }

@@ -181,7 +181,9 @@ unsafe fn rutile_device_function<E: Export>() {
     let (name, function, result) = (const { E::NAME.as_ptr() }.cast(), E::FUNCTION, E::RESULT);
     // SAFETY: this is read by the compiler, and never run.
     unsafe {
-        call_compiler!("__rutile_export", export(name: *const (), function: *const (), result: *const ()))
+        call_compiler! {
+            "__rutile_export", export(name: *const (), function: *const (), result: *const ())
+        }
     }
 }
 
@@ -235,11 +237,11 @@ unsafe fn parameter<T>(index: u32, kind: Kind) -> *const () {
     let (name, length) = (name.as_ptr(), name.len());
     // SAFETY: the caller is a kernel's entry.
     unsafe {
-        call_compiler!(
+        call_compiler! {
             "__rutile_parameter",
             parameter(index: u32, kind: u32, size: usize, alignment: usize, probe: *const (),
                       name: *const u8, length: usize) -> *const ()
-        )
+        }
     }
 }
 
