@@ -15,9 +15,11 @@ def rows(project) -> list[tuple[str, str, str, str, str]]:
         max(project.target.glob(f"debug/**/lib{name}"), key=lambda path: path.stat().st_mtime)
         for name in ["cuda_macros-*.so", "half-*.rmeta"]
     )
+    folders = {path.parent for path in project.target.glob("debug/**/lib*.rmeta")}
     expanded = project.run(
         *["rustc", "--edition=2024", "--crate-type=lib", "-Zunpretty=expanded"],
-        *[f"--extern=cuda_macros={macros}", f"--extern=half={half}", f"-L{half.parent}"],
+        *[f"--extern=cuda_macros={macros}", f"--extern=half={half}"],
+        *(f"-Ldependency={folder}" for folder in folders if folder.suffix != ".rutile"),
         ROOT / "crates/cuda-device/src/lib.rs",
         RUSTC_BOOTSTRAP="1",
     )

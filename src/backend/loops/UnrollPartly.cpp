@@ -14,7 +14,8 @@
 // LLVM does not unroll a loop whose count takes a few instructions to work out, as that of a window
 // which is cut at an edge does. With loads in the loop, that is worth it.
 //
-// A long or branching body whose count differs from thread to thread stays rolled. A warp would run
+// A body whose count differs from thread to thread stays rolled if it is long, or branches and has
+// no loads to overlap. A warp would run
 // the unrolled loop for some of its threads, and then the loop for the remainder for the others.
 //
 // The pass only chooses factors for innermost loops, and LLVM's unroller keeps the order of all
@@ -124,18 +125,21 @@ unsigned factorForKnownCount(const Loop &loop, ScalarEvolution &evolution) {
              : 1;
 }
 
-unsigned factorForCostlyCount(Loop &loop, ScalarEvolution &evolution,
-                              const TargetTransformInfo &costs) {
-  constexpr unsigned factor = 4;
-  auto loads = [](BasicBlock *block) {
+bool loadsFromSlice(const Loop &loop) {
+  return any_of(loop.blocks(), [](BasicBlock *block) {
     return any_of(*block, [](Instruction &load) {
       return isa<LoadInst>(load) && sliceOf(load.getOperand(0));
     });
-  };
+  });
+}
+
+unsigned factorForCostlyCount(Loop &loop, ScalarEvolution &evolution,
+                              const TargetTransformInfo &costs) {
+  constexpr unsigned factor = 4;
   if (!loop.isInnermost() || !loop.isLoopSimplifyForm() ||
       loop.getExitingBlock() != loop.getLoopLatch() ||
       hasUnrollTransformation(&loop) != TM_Unspecified ||
-      !canBeCopied(loop, maxUnrolled / factor) || none_of(loop.blocks(), loads))
+      !canBeCopied(loop, maxUnrolled / factor) || !loadsFromSlice(loop))
     return 1;
   const SCEV *count = evolution.getBackedgeTakenCount(&loop);
   return !isa<SCEVCouldNotCompute>(count) &&
@@ -162,7 +166,8 @@ bool unrollPartly(Function &function, FunctionAnalysisManager &analyses) {
   auto &uniformity = analyses.getResult<UniformityInfoAnalysis>(function);
   for (Loop *loop : loops.getLoopsInPreorder()) {
     if (loop->isInnermost() && loop->getLoopLatch() &&
-        (!canBeCopied(*loop, maxDivergentBody) || partsThreads(*loop, uniformity)) &&
+        (!canBeCopied(*loop, maxDivergentBody) ||
+         (partsThreads(*loop, uniformity) && !loadsFromSlice(*loop))) &&
         hasUnrollTransformation(loop) == TM_Unspecified &&
         uniformity.hasDivergentTerminator(*loop->getLoopLatch())) {
       loop->setLoopAlreadyUnrolled();

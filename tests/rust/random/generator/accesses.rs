@@ -88,7 +88,8 @@ impl Generator {
 
     fn access(&mut self) -> String {
         let (at, p) = (self.index(), self.name());
-        match self.below(if self.is_short { 17 } else { 30 }) {
+        match self.below(if self.is_short { 17 } else { 31 }) {
+            30 => self.copies(&at),
             28 if self.has_row => self.fill(&at),
             28 | 29 => self.float_index(),
             9 | 10 if !self.has_row => format!("h = mix(h, x[{}]);", self.near("i")),
@@ -140,6 +141,25 @@ impl Generator {
             "h = mix(h, x[AT]); assert!(h & 0xfc != 0, \"{:?}\", z.first());",
         ]);
         format!("for k in 0..{count}usize {{ {} z[{start} + k] = h; }}", between.replace("AT", at))
+    }
+
+    /// Copies and fills that are long, or whose length is no constant.
+    fn copies(&mut self, at: &str) -> String {
+        let (w, element) = (self.name(), self.one_of("u8 u16 u32 u64"));
+        let (length, start) = (self.one_of("24 37 131"), self.one_of("0 1 i%4"));
+        let change = self.pick(&[
+            "W.copy_within(START..START + n + 9, h as usize % 6);",
+            "W[START..][..n + 7].fill(0);",
+            "let old = W; W[h as usize % 9] = 1; W[START..][..n + 5].copy_from_slice(&old[3..][..n + 5]);",
+            "let mut old = W; old[i % 9] = 1; if h & 2 == 0 { W = old; }",
+        ]);
+        format!(
+            "let mut W: [{element}; {length}] = [0; {length}]; \
+             for k in 0..n + 16 {{ W[k * 7 % {length}] = mix(h, k as u32) as {element}; }} \
+             h ^= x[{at}]; {change} h = W[h as usize % 3..].iter().fold(h, |h, &v| mix(h, v as u32));"
+        )
+        .replace("START", start)
+        .replace('W', &w)
     }
 
     /// An index that is converted from a float, which may be negative, huge or NaN.
