@@ -63,21 +63,26 @@ public:
   bool shouldRunPass(StringRef pass, StringRef) const override { return pass != "slsr"; }
 };
 
-struct DefineUndefined : FunctionPass {
+template <bool (*Change)(Function &)>
+struct Step : FunctionPass {
   static inline char id;
-  DefineUndefined() : FunctionPass(id) {}
+  Step() : FunctionPass(id) {}
 
   void getAnalysisUsage(AnalysisUsage &usage) const override { usage.setPreservesAll(); }
-  bool runOnFunction(Function &function) override { return defineUndefined(function); }
+  bool runOnFunction(Function &function) override { return Change(function); }
 };
 
-/// The back end's own passes make new undefined values, up to the selection of instructions.
+/// The back end's own passes make masked loads and undefined values, up to the selection of
+/// instructions.
 struct EmittingPasses : legacy::PassManager {
   explicit EmittingPasses(bool defines) : defines(defines) {}
 
   void add(Pass *pass) override {
-    if (defines && pass->getPassName().contains("Instruction Selection"))
-      legacy::PassManager::add(new DefineUndefined);
+    if (pass->getPassName().contains("Instruction Selection")) {
+      legacy::PassManager::add(new Step<makeLoadsExact>);
+      if (defines)
+        legacy::PassManager::add(new Step<defineUndefined>);
+    }
     legacy::PassManager::add(pass);
   }
 

@@ -18,6 +18,9 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const Options &options);
 /// Makes undefined values zero, so that no register is read before it is written.
 bool defineUndefined(llvm::Function &function);
 
+/// Splits the vectoriser's loads that could read what is not theirs.
+bool makeLoadsExact(llvm::Function &function);
+
 /// Keeps clear of what goes wrong in code that is linked: all of the module if `inParts`, and else
 /// what another build system may link, its exported functions.
 void avoidLinkerBugs(llvm::Module &module, bool inParts);
