@@ -71,6 +71,8 @@ std::string orderingSuffix(const Access &access);
 Regs shareResult(Lowering &l, ScratchOpInterface op, const Regs &values);
 
 // WarpSpecialize.cpp
+/// PTX for an instruction across which ptxas moves no arithmetic.
+std::string pinnedInPlace(const std::string &instruction);
 unsigned blockThreads(mlir::Operation *kernel);
 /// The address of the mbarrier that says that a stage is full.
 Reg fullBarrier(Lowering &l, mlir::Value buffer, Reg stage);

@@ -80,16 +80,18 @@ void pingPong(Builder &b, unsigned groups, PingPong side, bool pinned = false) {
     group = b.CreateAnd(b.plus(group, 1), groups - 1);
   std::string text = (side == PingPong::Signal ? "bar.arrive $0, " : "bar.sync $0, ") +
                      std::to_string(2 * groupThreads);
-  // ptxas moves arithmetic across a barrier, but not across a loop. This one runs once, and each
-  // has a test of its own so that ptxas cannot learn that from another.
-  if (pinned)
-    text = "{ .reg .pred never; .reg .b32 bytes; mov.u32 bytes, %dynamic_smem_size; "
-           "setp.eq.s32 never, bytes, -${:uid}; again: " +
-           text + "; @never bra.uni again; }";
-  b.perform(text, {b.plus(group, firstPingPongBarrier)});
+  b.perform(pinned ? pinnedInPlace(text) : text, {b.plus(group, firstPingPongBarrier)});
 }
 
 } // namespace
+
+// ptxas moves nothing across a loop. This one runs once, and each has a test of its own so that
+// ptxas cannot learn that from another.
+std::string pinnedInPlace(const std::string &instruction) {
+  return "{ .reg .pred never; .reg .b32 bytes; mov.u32 bytes, %dynamic_smem_size; "
+         "setp.eq.s32 never, bytes, -${:uid}; again: " +
+         instruction + "; @never bra.uni again; }";
+}
 
 unsigned blockThreads(Operation *kernel) {
   const unsigned consumers = warpThreads * warpsOf(kernel);

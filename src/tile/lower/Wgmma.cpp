@@ -238,8 +238,12 @@ void WgmmaWaitOp::lower(Lowering &l) {
   Regs operands;
   for (const Value started : getStarted())
     operands.append(l.inUse.lookup(started));
+  // ptxas would wait first, to have the operands' registers for the arithmetic that is meant to run
+  // beside the product. With more than two warpgroups, the others fill that time.
+  const std::string wait = "wgmma.wait_group.sync.aligned " + std::to_string(getPending());
+  const bool overlaps = getPending() == 0 && !operands.empty() && warpsOf(*this) <= 8;
   assign(l, getResults(),
-         l.b.assemble({.text = "wgmma.wait_group.sync.aligned " + std::to_string(getPending()),
+         l.b.assemble({.text = overlaps ? pinnedInPlace(wait) : wait,
                        .outputs = flatten(l, getStarted()),
                        .inputs = operands,
                        .touchesMemory = true,

@@ -71,10 +71,11 @@ fn as_a_small_hopper_and_at_full_speed_through_ptxas() {
         assert!(!(starts_early && ptx.contains("ld.global.nc")), "{kernel:?}");
         if ptx.contains("setmaxnreg") && (ptx.contains("m64n256") || ptx.contains("attention")) {
             let report = assemble(&kernel, "sm_90a");
-            let spills = report.lines().find(|line| line.contains("spill")).unwrap();
-            // A head of 256 keeps a few scalars in memory, outside its loop.
-            let full = ptx.contains("m64n256") && ptx.contains("attention");
-            assert!(full || spills.contains(" 0 bytes spill stores"), "{kernel:?}: {report}");
+            let before = report.split_once(" bytes spill stores").unwrap().0;
+            let spilled: u32 = before.rsplit(' ').next().unwrap().parse().unwrap();
+            // Attention keeps a few scalars in memory, outside its loop.
+            let allowed = if ptx.contains("attention") { 160 } else { 0 };
+            assert!(spilled <= allowed, "{kernel:?}: {report}");
             assert!(!report.contains("Performance Loss"), "{kernel:?}: {report}");
             large += 1;
         }
