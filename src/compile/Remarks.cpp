@@ -112,7 +112,8 @@ private:
   void readLocalAccess(Instruction &instruction) {
     Value *address = getLoadStorePointerOperand(&instruction);
     auto *array = address ? dyn_cast<AllocaInst>(getUnderlyingObject(address, 0)) : nullptr;
-    if (array && address->stripInBoundsConstantOffsets() != array)
+    if (array && address->stripInBoundsConstantOffsets() != array &&
+        !instruction.hasMetadata(LLVMContext::MD_annotation))
       add(instruction, "local",
           "an array of " +
               Twine(array->getAllocationSize(function.getDataLayout())

@@ -86,8 +86,12 @@ void movePieces(MemIntrinsic &whole, Value *start, Value *count, uint64_t bytes)
                                        aligned(copy->getSourceAlign()))
            : builder.CreateBitCast(
                  builder.CreateVectorSplat(bytes, cast<MemSetInst>(whole).getValue()), type);
-  builder.CreateAlignedStore(value, builder.CreatePtrAdd(whole.getRawDest(), offset),
-                             aligned(whole.getDestAlign()));
+  StoreInst *store = builder.CreateAlignedStore(
+      value, builder.CreatePtrAdd(whole.getRawDest(), offset), aligned(whole.getDestAlign()));
+  // So that no remark blames this loop's index, which the user did not write.
+  store->addAnnotationMetadata("piece");
+  if (copy)
+    cast<LoadInst>(value)->addAnnotationMetadata("piece");
 }
 
 bool expandLong(MemIntrinsic &whole) {
